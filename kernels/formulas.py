@@ -1,0 +1,52 @@
+"""Formulas: trees of scalar functions, which tiles.py compiles and `evaluate` runs with NumPy."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opdispatch.arrays import numpy_dtype
+from opdispatch.dtypes import is_complex, widened
+
+Function = str | Callable[..., Any]  # a name in functions.py, or a user's own function
+
+
+class Formula(NamedTuple):
+    """A function's value, rounded to `dtype`. An argument is another formula or the position of an input."""
+
+    function: Function
+    dtype: str
+    arguments: tuple["Formula | int", ...]
+
+
+def scalar_function(function: Function) -> Callable[..., Any]:
+    from opdispatch.kernels import functions
+
+    return getattr(functions, function) if isinstance(function, str) else function
+
+
+def widen(x: np.ndarray) -> np.ndarray:
+    """The same values in the dtype that they are computed in: float32 for a narrow float."""
+    return x.astype(widened(x.dtype.name), copy=False)
+
+
+def cast(x: np.ndarray, dtype: str) -> np.ndarray:
+    """Convert as PyTorch does on a CPU."""
+    if x.dtype.name == dtype:
+        return x
+    x = widen(x)
+    if x.dtype.kind == "c" and not is_complex(dtype) and dtype != "bool":
+        x = x.real
+    x = x.astype(widened(dtype), copy=False)
+    if dtype == "float8_e4m3fn":
+        x = np.clip(x, -448, 448)
+    return np.asarray(x).astype(numpy_dtype(dtype), copy=False)
+
+
+def evaluate(formula: Formula | int, inputs: Sequence[np.ndarray]) -> np.ndarray:
+    if isinstance(formula, int):
+        return inputs[formula]
+    arguments = [evaluate(argument, inputs) for argument in formula.arguments]
+    if formula.function == "copy":
+        return cast(arguments[0], formula.dtype)
+    return cast(np.asarray(scalar_function(formula.function)(*map(widen, arguments))), formula.dtype)

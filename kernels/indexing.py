@@ -1,0 +1,196 @@
+"""Index checks, gathers and scatters."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opdispatch.dtypes import ITEMSIZE
+from opdispatch.kernels.copies import copy_bytes, stream_bytes
+from opdispatch.kernels.formulas import scalar_function
+from opdispatch.kernels.jit import inline, task
+from opdispatch.kernels.jobs import BadData, Job, Operand, Routine, ceil_div
+from opdispatch.kernels.memory import RAW, pointer, prefetch, reader
+from opdispatch.kernels.tiles import STREAM_BYTES
+from opdispatch.layouts import merge_axes
+
+BLOCK = 4096
+SCATTER_BLOCK_BYTES = 256 << 10  # of the target, which is hit at random and so must stay in the cache
+UFUNCS = {"add": np.add, "mul": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
+
+
+@inline
+def within(index: Any, size: int) -> Any:
+    """A checked index, clamped all the same: another thread may have changed it since."""
+    return np.int64(min(np.uint64(np.int64(index)), np.uint64(size - 1)))
+
+
+def _check_generic(index: np.ndarray, *, name: str, low: int, high: int) -> None:
+    is_bad = (index < low) | (index >= high)
+    if is_bad.any():
+        place = np.unravel_index(is_bad.argmax(), index.shape)
+        where = f"[{', '.join(map(str, place))}]" if place else ""
+        raise BadData(f"{name}{where} is {index[place]}, which is out of range: it must lie in [{low}, {high})")
+
+
+@task
+def _check_task(dtype: str) -> Callable[..., int]:
+    def check(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        count, low, last = params[0], params[1], params[2] - 1
+        index = reader(data[0], dtype)
+        signs = 0
+        for position in range(begin * BLOCK, min(end * BLOCK, count)):
+            signs |= (index[position] - low) | (last - index[position])
+        return signs < 0
+
+    return check
+
+
+def _check_native(index: Operand, *, name: str, low: int, high: int) -> list[Job] | None:
+    strides = sorted((stride, size) for stride, size in zip(index.strides, index.shape, strict=True) if stride)
+    shape, (merged,) = merge_axes([size for _, size in strides[::-1]], [[stride for stride, _ in strides[::-1]]])
+    if merged not in ([], [1]):
+        return None
+    count = math.prod(shape)
+    return [Job(_check_task(index.dtype), ceil_div(count, BLOCK), [count, low, high], count * index.itemsize)]
+
+
+check_range = Routine(_check_generic, _check_native)
+
+
+def _select_generic(source: np.ndarray, index: np.ndarray, out: np.ndarray, *, dim: int) -> None:
+    np.take(source, index, dim, out, mode="clip")
+
+
+@task
+def _select_items(raw: str, index_dtype: str) -> Callable[..., int]:
+    per_line = 64 // ITEMSIZE[raw]
+
+    def select(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        size, count = params[0], params[1]
+        index, blocks = reader(data[1], index_dtype), (count + BLOCK - 1) // BLOCK
+        for unit in range(begin, end):
+            row, first = unit // blocks, unit % blocks * BLOCK
+            source, target = reader(data[0], raw) + row * size, pointer(data[2], raw) + row * count
+            if first == 0 and size <= 4 * count:  # random reads defeat the hardware's prefetcher
+                for ahead in range(size, size + min(size, 512 * per_line), per_line):
+                    prefetch(source + ahead)
+            for position in range(first, min(first + BLOCK, count)):
+                target[position] = source[within(index[position], size)]
+        return 0
+
+    return select
+
+
+@task
+def _select_rows(index_dtype: str, move: Callable[..., None]) -> Callable[..., int]:
+    def select(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        size, count, row_bytes = params[0], params[1], params[2]
+        index = reader(data[1], index_dtype)
+        block, position = begin // count, begin % count
+        for unit in range(begin, end):
+            row = block * size + within(index[position], size)
+            move(data[0] + row * row_bytes, data[2] + unit * row_bytes, row_bytes)
+            position += 1
+            if position == count:
+                block, position = block + 1, 0
+        return 0
+
+    return select
+
+
+@inline
+def _copy_row(source: int, target: int, count: int) -> None:
+    copy_bytes(source, target, count)
+
+
+def _select_native(source: Operand, index: Operand, out: Operand, *, dim: int) -> list[Job]:
+    outer, size, inner = source.around(dim)
+    row_bytes, cost = inner * source.itemsize, 2 * out.nbytes
+    if row_bytes in RAW:
+        units = outer * ceil_div(index.size, BLOCK)
+        return [Job(_select_items(RAW[row_bytes], index.dtype), units, [size, index.size], 2 * cost)]
+    move = stream_bytes if out.nbytes >= STREAM_BYTES and row_bytes >= 1024 else _copy_row
+    return [Job(_select_rows(index.dtype, move), outer * index.size, [size, index.size, row_bytes], cost)]
+
+
+# Takes a contiguous source and a checked, contiguous, 1-D index.
+index_select = Routine(_select_generic, _select_native)
+
+
+def _scatter_generic(index: np.ndarray, source: np.ndarray, target: np.ndarray, *, dim: int, combine: str) -> None:
+    places = list(np.indices(index.shape, sparse=True))
+    places[dim] = index
+    flat = np.ravel_multi_index(tuple(places), target.shape, mode="clip").ravel()
+    if combine == "replace":
+        target.reshape(-1)[flat] = source.ravel()
+    else:
+        UFUNCS[combine].at(target.reshape(-1), flat, source.ravel())
+
+
+@task
+def _scatter_task(combine: Callable[..., Any], dtype: str, index_dtype: str, is_blocked: bool) -> Callable[..., int]:
+    index_per_line, source_per_line = 64 // ITEMSIZE[index_dtype], 64 // ITEMSIZE[dtype]
+
+    # A unit is a block of lines along dim. No two lines meet, so the last write wins on any number of threads.
+    def scatter(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        size, width, axes = params[0], params[1], params[2]
+        count, index_step, source_step, target_step = params[3], params[4], params[5], params[6]
+        lines, index_next, source_next, target_next = params[7], params[8], params[9], params[10]
+        blocks = (lines + width - 1) // width
+        for unit in range(begin, end):
+            rest, first = unit // blocks, unit % blocks * width
+            index = reader(data[0], index_dtype) + first * index_next
+            source = reader(data[1], dtype) + first * source_next
+            target = pointer(data[2], dtype) + first * target_next
+            for at in range(11, 3 + 4 * axes, 4):
+                rest, position = rest // params[at], rest % params[at]
+                index, source = index + position * params[at + 1], source + position * params[at + 2]
+                target = target + position * params[at + 3]
+            here = min(width, lines - first)
+            if is_blocked:
+                for _ in range(count):
+                    for line in range(0, here, index_per_line):
+                        prefetch(index + (4 * index_step + line * index_next))
+                    for line in range(0, here, source_per_line):
+                        prefetch(source + (4 * source_step + line * source_next))
+                    for line in range(here):
+                        place = within(index[line * index_next], size) * target_step + line * target_next
+                        target[place] = combine(target[place], source[line * source_next])
+                    index, source = index + index_step, source + source_step
+            else:
+                for _ in range(here):
+                    if size <= 4 * count:
+                        for ahead in range(0, min(size, 512 * source_per_line), source_per_line):
+                            prefetch(target + (target_next + ahead))
+                    for step in range(count):
+                        place = within(index[step * index_step], size) * target_step
+                        target[place] = combine(target[place], source[step * source_step])
+                    index, source, target = index + index_next, source + source_next, target + target_next
+        return 0
+
+    return scatter
+
+
+def _scatter_native(index: Operand, source: Operand, target: Operand, *, dim: int, combine: str) -> list[Job]:
+    operands, size = (index, source, target), target.shape[dim]
+    others = [axis for axis in range(len(index.shape)) if axis != dim]
+    shape, strides = merge_axes([index.shape[a] for a in others], [[x.strides[a] for a in others] for x in operands])
+    across = list(zip(shape, *strides, strict=True))[::-1] or [(1, 0, 0, 0)]
+    along = (index.shape[dim], *(x.strides[dim] for x in operands))
+    is_blocked = across[0][0] > 1 and across[0][3] < along[3]
+    if is_blocked:
+        line = 64 // min(64, target.itemsize)
+        width = 1024 if across[0][1] == 0 else min(1024, max(line, SCATTER_BLOCK_BYTES // (size * 64) * line))
+    else:
+        width = ceil_div(BLOCK, along[0])
+    dtype = RAW[target.itemsize] if combine == "replace" else target.dtype
+    code = _scatter_task(scalar_function(combine), dtype, index.dtype, is_blocked)
+    units = ceil_div(across[0][0], width) * math.prod(axis[0] for axis in across[1:])
+    params = [size, width, 1 + len(across), *along, *(word for axis in across for word in axis)]
+    return [Job(code, units, params, index.size * (index.itemsize + 2 * target.itemsize))]
+
+
+# Updates a contiguous target in place. The checked index and the source have one shape, and any strides.
+scatter = Routine(_scatter_generic, _scatter_native)

@@ -1,0 +1,95 @@
+"""What compiled code needs of the machine: calls by address, atomics and stack memory. All values are words."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from opdispatch.kernels.formats import has_feature
+from opdispatch.kernels.memory import BYTES, I64, Pointer
+
+
+def _word_function(count: int) -> Any:
+    return ir.FunctionType(I64, [I64] * count)
+
+
+def _words(arguments: Any) -> Any:
+    return types.UniTuple(types.int64, len(arguments))
+
+
+@intrinsic
+def call(typing: Any, address: Any, arguments: Any) -> Any:
+    """call(address, (word, ...)) calls a C function."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = builder.inttoptr(args[0], _word_function(len(arguments)).as_pointer())
+        return builder.call(function, cgutils.unpack_tuple(builder, args[1]))
+
+    return types.int64(types.int64, _words(arguments)), generate
+
+
+@intrinsic(prefer_literal=True)
+def call_python(typing: Any, name: Any, arguments: Any) -> Any:
+    """call_python(name, (word, ...)) calls CPython's C API, whose threads and locks are portable."""
+    if not isinstance(name, types.StringLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = cgutils.get_or_insert_function(builder.module, _word_function(len(arguments)), name.literal_value)
+        return builder.call(function, cgutils.unpack_tuple(builder, args[1]))
+
+    return types.int64(name, _words(arguments) if len(arguments) else arguments), generate
+
+
+def _word_at(builder: Any, args: Any) -> Any:
+    return builder.gep(builder.bitcast(args[0], I64.as_pointer()), [args[1]])
+
+
+def _atomic(operation: str) -> Any:
+    def update(typing: Any, words: Any, index: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.atomic_rmw(operation, _word_at(builder, args), args[2], "seq_cst")
+
+        return types.int64(words, types.int64, types.int64), generate
+
+    return intrinsic(update)
+
+
+# Each takes (words, index, value) and returns the word's old value.
+atomic_add = _atomic("add")
+atomic_swap = _atomic("xchg")
+
+
+@intrinsic
+def atomic_load(typing: Any, words: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_word_at(builder, args), "seq_cst", 8)
+
+    return types.int64(words, types.int64), generate
+
+
+@intrinsic
+def pause(typing: Any) -> Any:
+    """Tell the CPU that this is a spin loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if has_feature(context, "sse2"):
+            nothing = ir.FunctionType(ir.VoidType(), [])
+            builder.call(cgutils.get_or_insert_function(builder.module, nothing, "llvm.x86.sse2.pause"), [])
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@intrinsic(prefer_literal=True)
+def stack_words(typing: Any, count: Any) -> Any:
+    """A pointer to a constant number of words on the stack."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(I64, count.literal_value)), BYTES)
+
+    return Pointer("int64", False)(count), generate

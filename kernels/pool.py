@@ -1,0 +1,176 @@
+"""Running a job from Python: one builtin call, which shares large jobs with native worker threads.
+
+Numba's own pools do not survive both a fork and callers on several threads, and a pool of Python threads wakes too
+slowly for a job of microseconds. Here a caller always works on its own job, and never waits for a worker to wake.
+"""
+
+import array
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opdispatch.kernels import threads
+from opdispatch.kernels.jit import WORD, compiled, inline
+from opdispatch.kernels.jobs import Job
+from opdispatch.kernels.memory import address_of, pointer
+from opdispatch.kernels.native import atomic_add, atomic_load, atomic_swap, call, call_python, pause, stack_words
+from opdispatch.kernels.threads import (
+    ACTIVE,
+    BUSY,
+    JOB,
+    SEAT_ASLEEP,
+    SEAT_BOARD,
+    SEAT_LOCK,
+    SEAT_NUMBER,
+    SEAT_WORDS,
+    SEATS,
+    THREADS,
+    TICKET,
+    WORKER_CODE,
+    WORKERS,
+)
+
+MAX_OPERANDS = 32
+OUT_OF_MEMORY = -1
+BYTES_PER_THREAD = 192 << 10  # less work than this does not pay for another thread
+BYTES_PER_PIECE = 2 << 20  # large jobs go in pieces, so that a slow thread takes fewer
+SPINS_BEFORE_SLEEP = 4000
+ARRAY_DATA = object.__basicsize__  # an ndarray's first field is its data pointer
+
+# A table describes a job: this header, a (slot, byte offset) pair for each operand, then the task's params.
+TASK, UNITS, COST, SCRATCH, SHARE_CODE, BOARD, OPERANDS, PAIRS = range(8)
+# A run is one execution of a table: this header, then the operands' addresses.
+TABLE, HANDS, PIECES, NEXT_PIECE, STATUS, DATA = range(6)
+RUN_WORDS = DATA + MAX_OPERANDS
+
+
+@inline
+def _drain(run: Any) -> None:
+    table = pointer(run[TABLE], "int64")
+    params = address_of(table + (PAIRS + 2 * table[OPERANDS]))
+    block = call_python("PyMem_RawMalloc", (table[SCRATCH] + 64,))
+    if block == 0:
+        run[STATUS] = OUT_OF_MEMORY
+        return
+    units, pieces = table[UNITS], run[PIECES]
+    piece = atomic_add(run, NEXT_PIECE, 1)
+    while piece < pieces:
+        begin, end = units * piece // pieces, units * (piece + 1) // pieces
+        if call(table[TASK], (begin, end, address_of(run + DATA), params, (block + 63) & -64)):
+            run[STATUS] = 1
+        piece = atomic_add(run, NEXT_PIECE, 1)
+    call_python("PyMem_RawFree", (block,))
+
+
+@compiled(WORD)
+def _worker() -> Callable[..., int]:
+    def work(seat_address: int) -> int:
+        seat = pointer(seat_address, "int64")
+        board = pointer(seat[SEAT_BOARD], "int64")
+        seen = spins = 0
+        while board[THREADS] > 0:
+            ticket = atomic_load(board, TICKET)
+            if ticket != seen:
+                seen = ticket
+                atomic_add(board, ACTIVE, 1)
+                run = pointer(atomic_load(board, JOB), "int64")
+                if address_of(run) != 0 and seat[SEAT_NUMBER] < run[HANDS]:
+                    _drain(run)
+                    spins = 0
+                atomic_add(board, ACTIVE, -1)
+            pause()
+            spins += 1
+            if spins > SPINS_BEFORE_SLEEP:
+                atomic_swap(seat, SEAT_ASLEEP, 1)
+                # A caller that cleared the flag releases the lock, and that release must be taken.
+                if atomic_load(board, TICKET) == seen or atomic_swap(seat, SEAT_ASLEEP, 0) == 0:
+                    call_python("PyThread_acquire_lock", (seat[SEAT_LOCK], 1))
+                spins = 0
+        return 0
+
+    return work
+
+
+@compiled(WORD, WORD)
+def _share() -> Callable[..., int]:
+    def share(run_address: int, board_address: int) -> int:
+        run, board = pointer(run_address, "int64"), pointer(board_address, "int64")
+        table = pointer(run[TABLE], "int64")
+        hands = min(board[THREADS], table[UNITS], table[COST] // BYTES_PER_THREAD)
+        if hands < 2 or atomic_swap(board, BUSY, 1):
+            _drain(run)
+            return 0
+        run[HANDS] = hands
+        run[PIECES] = min(table[UNITS], hands * min(16, 1 + table[COST] // (hands * BYTES_PER_PIECE)))
+        atomic_swap(board, JOB, run_address)
+        atomic_add(board, TICKET, 1)
+        for number in range(1, hands):
+            seat = board + (SEATS + number * SEAT_WORDS)
+            if number > board[WORKERS]:
+                board[WORKERS] = seat[SEAT_NUMBER] = number
+                seat[SEAT_BOARD] = board_address
+                seat[SEAT_LOCK] = call_python("PyThread_allocate_lock", ())
+                call_python("PyThread_acquire_lock", (seat[SEAT_LOCK], 1))
+                call_python("PyThread_start_new_thread", (board[WORKER_CODE], address_of(seat)))
+            elif atomic_swap(seat, SEAT_ASLEEP, 0):
+                call_python("PyThread_release_lock", (seat[SEAT_LOCK],))
+        _drain(run)
+        atomic_swap(board, JOB, 0)
+        while atomic_load(board, ACTIVE):
+            pause()
+        atomic_swap(board, BUSY, 0)
+        return 0
+
+    return share
+
+
+@compiled(WORD, WORD)
+def _start() -> Callable[..., int]:
+    def start(table_object: int, slots: int) -> int:
+        table = pointer(call_python("PyBytes_AsString", (table_object,)), "int64")
+        run = stack_words(RUN_WORDS)
+        run[TABLE], run[PIECES], run[NEXT_PIECE], run[STATUS] = address_of(table), 1, 0, 0
+        for operand in range(table[OPERANDS]):
+            held = call_python("PyList_GetItem", (slots, table[PAIRS + 2 * operand]))
+            run[DATA + operand] = pointer(held + ARRAY_DATA, "int64")[0] + table[PAIRS + 2 * operand + 1]
+        if table[SHARE_CODE]:
+            state = call_python("PyEval_SaveThread", ())
+            call(table[SHARE_CODE], (address_of(run), table[BOARD]))
+            call_python("PyEval_RestoreThread", (state,))
+        else:
+            _drain(run)
+        return call_python("PyLong_FromLongLong", (run[STATUS],))
+
+    return start
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
+
+
+@functools.cache
+def _builtin_maker() -> Callable[[bytes], Any]:
+    # A builtin is entered in tens of nanoseconds, and takes arrays of any dtype and rank without compiling again.
+    one_argument = 8
+    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    new_builtin = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
+    definition = _MethodDefinition.from_address(threads.allocate_forever(ctypes.sizeof(_MethodDefinition)))
+    definition.name, definition.code, definition.flags = b"job", _start(), one_argument
+    return lambda table: new_builtin(ctypes.addressof(definition), table, None)
+
+
+def starter(job: Job, places: Sequence[tuple[int, int]]) -> Callable[[list[Any]], int]:
+    """A function that runs the job on a list of arrays and returns its status.
+
+    `places` has, for each operand, its array's position in that list and a byte offset from the array's data.
+    """
+    if len(places) > MAX_OPERANDS:
+        raise ValueError(f"a job takes at most {MAX_OPERANDS} operands")
+    threads.get_num_threads()
+    share_code = 0
+    if job.cost >= 2 * BYTES_PER_THREAD:
+        share_code, threads.board[WORKER_CODE] = _share(), _worker()
+    header = [job.task, job.units, job.cost, job.scratch, share_code, ctypes.addressof(threads.board), len(places)]
+    pairs = [word for place in places for word in place]
+    return _builtin_maker()(array.array("q", [*header, *pairs, *job.params]).tobytes())

@@ -1,0 +1,3 @@
+from opdispatch.cli import main
+
+main()

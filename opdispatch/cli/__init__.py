@@ -1,0 +1,31 @@
+"""The command line. Exit status: 0 fine, 1 the chip would refuse, 2 bad usage or a bad file."""
+
+import sys
+
+import typer
+
+from opdispatch.cli import calls, lookups, traces
+from opdispatch.cli.common import complain
+from opdispatch.errors import DispatchError
+
+app = typer.Typer(
+    help="What an Ascend chip would refuse, run slowly or copy, on any machine.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(lookups.archs)
+app.command()(lookups.dtypes)
+# A negative number is an argument, not an unknown option.
+app.command(context_settings={"ignore_unknown_options": True})(calls.explain)
+app.command(context_settings={"ignore_unknown_options": True})(calls.run)
+app.command()(calls.warmup)
+app.add_typer(traces.app, name="trace")
+
+
+def main() -> None:
+    try:
+        app(prog_name="opdispatch")
+    except DispatchError as error:
+        complain(error)
+        sys.exit(1 if error.chip_refuses else 2)

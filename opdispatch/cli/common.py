@@ -1,0 +1,32 @@
+"""What the commands share: options and output."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console, RenderableType
+
+from opdispatch.errors import DispatchError
+from opdispatch.tables import plain
+
+Arch = Annotated[str | None, typer.Option(help="The architecture, by any of its names: 910b, A2, 310P3.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def show(*views: RenderableType) -> None:
+    # In a pipe nothing is gained by wrapping, and lines stay whole for grep.
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 400)
+    with console.capture() as captured:
+        console.print(*views, sep="\n")
+    for line in captured.get().splitlines():
+        typer.echo(line.rstrip(" "), color=True)
+
+
+def show_json(data: Any) -> None:
+    typer.echo(json.dumps(data, indent=2))
+
+
+def complain(error: DispatchError) -> None:
+    label = f"refused ({error.status})" if error.chip_refuses else "error"
+    Console(stderr=True, soft_wrap=True).print(plain(f"{label}:", "bold red"), plain(error))

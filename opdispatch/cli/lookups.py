@@ -1,0 +1,51 @@
+"""Commands that only read the registry."""
+
+from typing import Annotated
+
+import typer
+
+from opdispatch import registry
+from opdispatch.cli.common import Arch, AsJson, show, show_json
+from opdispatch.dtypes import DTYPES
+from opdispatch.support import supported_dtypes
+from opdispatch.tables import CORE_STYLES, plain, table
+
+
+def archs(as_json: AsJson = False) -> None:
+    """List the architectures and their other names."""
+    facts = registry.current()
+    if as_json:
+        return show_json({a.name: {"npu_arch": a.npu_arch, "aliases": a.aliases} for a in facts.architectures.values()})
+    rows = table("name", "NpuArch", "also called")
+    for arch in facts.architectures.values():
+        name = f"{arch.name} (default)" if arch.name == facts.default_architecture else arch.name
+        rows.add_row(plain(name, "bold"), plain(arch.npu_arch), plain(", ".join(arch.aliases)))
+    show(rows, plain('Letter case and a leading "Ascend" do not matter.', "dim"))
+
+
+def dtypes(
+    ops: Annotated[
+        list[str] | None, typer.Argument(help="The ops; all of them by default.", show_default=False)
+    ] = None,
+    arch: Arch = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show which dtypes run on AiCore, fall back or are refused, for a plain call on contiguous inputs."""
+    facts = registry.current()
+    chips = list(facts.architectures) if arch is None else [facts.architecture(arch).name]
+    names = [facts.op(op).name for op in ops] if ops else sorted(op.name for op in facts.ops.values())
+    support = {name: {chip: supported_dtypes(name, chip) for chip in chips} for name in names}
+    if as_json:
+        return show_json(support)
+    for name, by_chip in support.items():
+        rows = table(name, *chips)
+        taken = [dtype for dtype in DTYPES if any(dtype in cores for cores in by_chip.values())]
+        for dtype in taken:
+            cells = [cores.get(dtype, "refused") for cores in by_chip.values()]
+            rows.add_row(dtype, *(plain(cell, CORE_STYLES.get(cell, "red")) for cell in cells))
+        refused = ", ".join(dtype for dtype in DTYPES if dtype not in taken)
+        notes = [f"Refused: {refused}."] * bool(refused)
+        notes += ["Only its dtypes are known: opdispatch cannot run it."] * (facts.op(name).family is None)
+        show(rows, plain(" ".join(notes), "dim"), "")
+    legend = "AiCpu and ViewCopy are slow fallbacks; accepted means that the core is not known."
+    show(plain(f"{legend} Facts as of {facts.facts_date}, not confirmed on a chip.", "dim"))

@@ -1,0 +1,157 @@
+"""`execute`, and the caches that keep planning off its path."""
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy import ndarray
+
+from opdispatch import planning
+from opdispatch.binding import Call, bind, check_outs
+from opdispatch.errors import DispatchError, refusal
+from opdispatch.plan import Plan
+from opdispatch.scope import chosen_arch, open_traces
+from opdispatch.specs import TensorSpec
+from opdispatch.tensor import Tensor, wrap_results
+from opdispatch.traces import Timing
+
+if TYPE_CHECKING:
+    from opdispatch.runner import Runner
+
+CACHE_SIZE = 2048
+VARIANTS = 8  # routes kept for one request, which differ by the values of its scalars
+
+_plans: dict[planning.Request, list[Plan]] = {}
+# For calls on bare arrays: from what `execute` can read off them at once, to the runner, the omitted defaults,
+# and the position of the argument that is written in place.
+_shortcuts: dict[tuple[Any, ...], tuple["Runner", tuple[Any, ...], int | None]] = {}
+# By an op's name as the caller spells it: the positions of tensors and scalars, where a number's value is
+# no part of the key.
+_scalar_positions: dict[str, frozenset[int]] = {}
+
+
+def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
+    # Emptying is one atomic step, so hits need no lock and no bookkeeping.
+    if len(cache) >= CACHE_SIZE:
+        cache.clear()
+    cache[key] = value
+
+
+def forget_plans() -> None:
+    for cache in (_plans, _shortcuts, _scalar_positions):
+        cache.clear()
+    runner_for.cache_clear()
+
+
+def plan_for(request: planning.Request, values: Sequence[Any]) -> Plan:
+    variants = _plans.get(request, [])
+    for plan in variants:
+        if plan.fits(values):
+            return plan
+    plan = planning.plan(request, values)
+    _remember(_plans, request, [plan, *variants[: VARIANTS - 1]])
+    return plan
+
+
+@functools.lru_cache(CACHE_SIZE)
+def runner_for(plan: Plan, fuse: bool) -> "Runner":
+    from opdispatch.runner import Runner  # imports Numba
+
+    return Runner(plan, fuse)
+
+
+def execute(
+    op: str,
+    /,
+    *args: Any,
+    out: Any = None,
+    arch: str | None = None,
+    api: str = "aclnn",
+    fuse: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """Check, plan and run one op as the chip would. Returns its result, or a tuple of them."""
+    try:
+        key: Any = (op, chosen_arch.get() if arch is None else arch, api, fuse)
+        position = 0
+        for value in args:
+            if type(value) is ndarray:
+                key += (value.dtype, value.shape, value.strides)
+            elif position in _scalar_positions[op]:
+                key += (type(value),)
+            else:
+                key += (type(value), tuple(value) if type(value) is list else value)
+            position += 1  # noqa: SIM113 (enumerate costs a twentieth of the whole call)
+        if out is not None:
+            key += (type(out), out.dtype, out.shape, out.strides, out is args[0])
+        shortcut = _shortcuts.get(key)
+    except (KeyError, TypeError, AttributeError, IndexError):
+        key = shortcut = None
+    if shortcut and not kwargs and not open_traces.get():
+        runner, defaults, written = shortcut
+        values = args + defaults
+        if not runner.plan.guards or runner.plan.fits(values):
+            if written is None:
+                return runner.run(values, () if out is None else (out,))
+            if out is None:
+                return runner.run(values, (args[written],))
+    call = bind(op, args, kwargs, out, arch, api)
+    plan = plan_for(call.request, call.values)
+    result = run(call, plan, fuse)
+    if call.is_plain and not kwargs and not plan.returns_self and not plan.is_data_dependent:
+        _add_shortcut(op, key, call, runner_for(plan, bool(fuse)), len(args))
+    return result
+
+
+def _add_shortcut(name: str, key: Any, call: Call, runner: "Runner", given: int) -> None:
+    op = call.request.op
+    if name not in _scalar_positions:
+        operands = (at for at, parameter in enumerate(op.signature.parameters) if not parameter.is_attribute)
+        _remember(_scalar_positions, name, frozenset(operands))
+    # The key tells out from self by identity alone, and not at all for a written argument other than the first.
+    is_keyed = op.written == 0 or (op.written is None and call.given_outs[0] is call.arguments[0])
+    if key is not None and (is_keyed or not call.request.out_is_self):
+        _remember(_shortcuts, key, (runner, tuple(call.arguments[given:]), op.written))
+
+
+def run(call: Call, plan: Plan, fuse: bool) -> Any:
+    """Run a bound call, tell the open traces, and hand the results back in the form that the caller used."""
+    given = [*(call.values[buffer.slot or 0] for _, buffer in plan.inputs), *call.given_outs]
+    if any(x is None for x in given[: len(plan.inputs)]) or any(isinstance(x, TensorSpec) for x in call.given_outs):
+        raise DispatchError(f"{plan.op}: a TensorSpec has no data; pass arrays to run it")
+    if plan.returns_self:
+        return call.arguments[0]
+    targets = [None if out is None else np.asarray(out) for out in call.given_outs]
+    check_outs(plan, call.values, targets)
+    traces = open_traces.get()
+    timings: list[Timing] | None = [] if traces else None
+    returned = runner_for(plan, bool(fuse)).run(call.values, () if plan.is_data_dependent else call.outs, timings)
+    results = list(returned) if isinstance(returned, tuple) else [returned]
+    _write_back(plan, results, targets, call.outs)
+    for trace in traces:
+        trace._record(plan.launches, timings or [])
+    results = [result if out is None else out for result, out in zip(results, call.given_outs, strict=True)]
+    if not call.is_plain and any(isinstance(x, Tensor) for x in flattened([*call.arguments, *results])):
+        tensors = wrap_results(call.request.op, plan.arch, call.arguments, results)
+        results = [tensor if out is None else out for tensor, out in zip(tensors, call.given_outs, strict=True)]
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def flattened(arguments: Sequence[Any]) -> list[Any]:
+    return [x for argument in arguments for x in (argument if isinstance(argument, list | tuple) else [argument])]
+
+
+def _write_back(plan: Plan, results: Sequence[ndarray], targets: Sequence[Any], written: Sequence[Any]) -> None:
+    """Fill the outs that the steps could not write themselves: byte-swapped ones, or those of a data-dependent op."""
+    pairs = [
+        (result, target)
+        for result, target, own in zip(results, targets, written, strict=True)
+        if target is not None and (plan.is_data_dependent or not np.may_share_memory(own, target))
+    ]
+    for result, target in pairs:
+        if (result.shape, result.dtype.name) != (target.shape, target.dtype.name):
+            wanted = f"{result.dtype.name}{list(result.shape)}"
+            raise refusal(f"{plan.op}: out is {target.dtype.name}{list(target.shape)}, but the result is {wanted}")
+    for result, target in pairs:
+        target[...] = result

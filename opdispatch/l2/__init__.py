@@ -1,0 +1,1 @@
+"""The L2 families. Each function takes a Planner and an op's arguments, and returns contiguous results."""

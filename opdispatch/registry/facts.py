@@ -1,0 +1,142 @@
+"""The registry once it is read: architectures, kernels and ops, with look-ups by chip."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from opdispatch.dtypes import DTYPES
+from opdispatch.errors import unknown
+from opdispatch.signature import Signature
+
+T = TypeVar("T")
+Chips = frozenset[str] | None  # None is every chip
+
+
+@dataclass(frozen=True, eq=False)
+class Architecture:
+    name: str
+    lineage: frozenset[str]  # itself and all that it extends
+    npu_arch: str
+    aliases: tuple[str, ...]
+    traits: dict[str, Any]
+
+    def is_among(self, chips: Chips) -> bool:
+        return chips is None or not chips.isdisjoint(self.lineage)
+
+
+@dataclass(frozen=True)
+class ByChip(Generic[T]):
+    """Entries in the order of the files. A later one overrides or amends an earlier one."""
+
+    entries: tuple[tuple[Chips, T], ...] = ()
+
+    def on(self, arch: Architecture) -> list[T]:
+        return [value for chips, value in self.entries if arch.is_among(chips)]
+
+    def then(self, later: "ByChip[T]") -> "ByChip[T]":
+        return ByChip(self.entries + later.entries)
+
+
+DtypeList = ByChip[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    aicore: DtypeList = ByChip()
+    targets: dict[str, DtypeList] = field(default_factory=dict)
+    when: ByChip[dict[str, Any]] = ByChip()
+    otherwise: str = "aicpu"
+    aicpu: DtypeList = ByChip()
+    aicpu_kernel: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    name: str
+    args: str = "self: Tensor"
+    family: Any = None  # `module.function` under l2/, or a function
+    kernel: str | None = None
+    function: Any = None
+    accepts: dict[str, DtypeList] = field(default_factory=dict)
+    lists: dict[str, DtypeList] = field(default_factory=dict)
+    rules: dict[str, ByChip[Any]] = field(default_factory=dict)
+    missing_on: frozenset[str] = frozenset()
+    examples: tuple[str, ...] = ()
+    twin_of: str | None = None  # for an Inplace twin, the op that it derives from
+    scalar_form: str | None = None
+    runs_as: str | None = None
+    aclop: str | None = None
+    aclop_without: tuple[str, ...] = ()
+    deferred: tuple[str, ...] = ()
+    aicpu: DtypeList = ByChip()
+    undocumented_on: frozenset[str] = frozenset()
+
+    @functools.cached_property
+    def signature(self) -> Signature:
+        return Signature.parse(self.args)
+
+    @functools.cached_property
+    def written(self) -> int | None:
+        """The position of the argument that an in-place op writes."""
+        names, output = self.signature.names, self.signature.outputs[0]
+        return 0 if self.twin_of else names.index(output) if output in names else None
+
+    @property
+    def is_inplace(self) -> bool:
+        return self.written is not None
+
+    def rule(self, name: str, arch: Architecture, default: Any = None) -> Any:
+        """A setting of this op on a chip, else the chip's trait of that name."""
+        values = self.rules[name].on(arch) if name in self.rules else None
+        return values[-1] if values else arch.traits.get(name, default)
+
+
+def spelling(name: str) -> str:
+    """An architecture's name without what people vary: case, separators and the word Ascend."""
+    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.facts_date = ""
+        self.default_architecture = ""
+        self.architectures: dict[str, Architecture] = {}
+        self.chip_groups: dict[str, frozenset[str]] = {}
+        self.dtype_sets: dict[str, DtypeList] = {}
+        self.kernels: dict[str, Kernel] = {}
+        self.ops: dict[str, Op] = {}  # by lower-case name
+        self.spellings: dict[str, str] = {}
+        self.dtypes = functools.cache(self._dtypes)
+
+    def _dtypes(self, listed: DtypeList, arch: Architecture) -> frozenset[str]:
+        """The dtypes of a list on one chip."""
+        result: frozenset[str] = frozenset()
+        for words in listed.on(arch):
+            if not words or words[0][0] not in "+-":
+                result = frozenset()
+            for word in words:
+                name = word.lstrip("+-")
+                members = {"any": DTYPES, "none": ()}.get(name, (name,))
+                named = self.dtypes(self.dtype_sets[name], arch) if name in self.dtype_sets else frozenset(members)
+                result = result - named if word[0] == "-" else result | named
+        return result
+
+    def architecture(self, name: object) -> Architecture:
+        if isinstance(name, str) and name in self.architectures:
+            return self.architectures[name]
+        spelled = spelling(str(name))
+        prefixes = (key for key in self.spellings if key.endswith("*") and spelled.startswith(key[:-1]))
+        key = spelled if spelled in self.spellings else next(prefixes, None)
+        if key is None:
+            typed = name if str(name).lower().startswith("a") or not spelled[:1].isdigit() else f"ascend{name}"
+            raise unknown("architecture", typed, self.architectures)
+        return self.architectures[self.spellings[key]]
+
+    def op(self, name: object) -> Op:
+        lowered = str(name).lower()
+        found = self.ops.get(lowered) or self.ops.get(lowered.removeprefix("aclnn"))
+        if found is None:
+            raise unknown("op", re.sub("(?i)^aclnn", "", str(name)), [op.name for op in self.ops.values()])
+        return found

@@ -1,0 +1,95 @@
+"""What a registry file may hold. docs/registry.md explains it."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
+
+
+def _words(value: Any) -> Any:
+    return " ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _by_chip(value: Any) -> Any:
+    return {str(chips): each for chips, each in value.items()} if isinstance(value, dict) else {"all": value}
+
+
+_Words = str | list[str]
+Setting = bool | int | str
+Words = Annotated[str, BeforeValidator(_words, json_schema_input_type=_Words)]
+Dtypes = Annotated[dict[str, Words], BeforeValidator(_by_chip, json_schema_input_type=_Words | dict[str, _Words])]
+Rule = Annotated[dict[str, Setting], BeforeValidator(_by_chip, json_schema_input_type=Setting | dict[str, Setting])]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+class ArchitectureEntry(_Entry):
+    extends: str | None = Field(None, description="An architecture whose facts this one starts from.")
+    npu_arch: str | None = None
+    aliases: list[str] = Field([], description="Other names; one that ends in * is a prefix.")
+    traits: dict[str, Setting] = {}
+
+
+class Conditions(_Entry):
+    """What every input must meet for the kernel to run on AiCore."""
+
+    min_rank: NonNegativeInt | None = None
+    max_rank: NonNegativeInt | None = None
+    min_elements: NonNegativeInt | None = None
+    max_elements: NonNegativeInt | None = None
+    max_bytes: NonNegativeInt | None = None
+    last_dim_multiple_of: Annotated[int, Field(gt=0)] | None = None
+    contiguous: bool | None = None
+
+
+class KernelEntry(_Entry):
+    aicore: Dtypes = Field({}, description="The dtypes that run on AiCore.")
+    targets: dict[str, Dtypes] = Field({}, description="For each input dtype, the output dtypes that run on AiCore.")
+    when: dict[str, Conditions] = Field({}, description="By chip, further conditions for AiCore.")
+    otherwise: str | None = Field(None, description="aicpu (the default), error, or the kernel to try next.")
+    aicpu: Dtypes = Field({}, description="The dtypes that AiCpu takes, if not all.")
+    aicpu_kernel: str | None = Field(None, description="The kernel's name on AiCpu, if it has another.")
+
+
+class OpFacts(_Entry):
+    accepts: dict[str, Dtypes] = Field({}, description="For arguments and outputs by name, the accepted dtypes.")
+    lists: dict[str, Dtypes] = Field({}, description="Named dtype lists that the op's family consults.")
+    rules: dict[str, Rule] = Field({}, description="Named settings that the op's family consults.")
+    missing_on: Words | None = Field(None, description="Chips whose CANN lacks this aclnn op.")
+    examples: list[str] = Field([], description="Plain calls, as for `explain`, with T for the dtype.")
+
+
+class OpEntry(OpFacts):
+    args: str | None = None
+    family: str | None = Field(None, description="The function under l2/ that plans it. Without one it cannot run.")
+    kernel: str | None = None
+    function: str | None = None
+    inplace: bool | OpFacts = Field(False, description="Whether it has an Inplace twin, or how that twin differs.")
+    scalar_form: str | None = Field(None, description="The op that runs when an operand is a scalar.")
+    runs_as: str | None = Field(None, description="The name that its launches carry.")
+    aclop: str | None = Field(None, description="The family function for the older path.")
+    aclop_without: Words | None = Field(None, description="Other ops whose absence also forces the older path.")
+    deferred: Words | None = Field(None, description="Names in `accepts` that the family checks itself.")
+    aicpu: Dtypes = Field({}, description="For an op with no family: the accepted dtypes that end on AiCpu.")
+    undocumented_on: Words | None = Field(None, description="Chips that the vendor's manual omits for it.")
+
+
+def _kernel(value: Any) -> Any:
+    return {"aicore": value} if isinstance(value, str | list) else value
+
+
+class RegistryFile(_Entry):
+    """An opdispatch registry, or an overlay on it."""
+
+    version: Annotated[int, Field(ge=1, le=1)] = 1
+    facts_date: str | None = None
+    default_architecture: str | None = None
+    architectures: dict[str, ArchitectureEntry] = {}
+    chip_groups: dict[str, Words] = {}
+    dtype_sets: dict[str, Dtypes] = {}
+    kernels: dict[
+        str, Annotated[KernelEntry, BeforeValidator(_kernel, json_schema_input_type=_Words | KernelEntry)]
+    ] = {}
+    ops: dict[str, OpEntry] = {}
+    include: list[str] = Field([], description="Files to read after this one, relative to it.")

@@ -1,0 +1,42 @@
+"""Compiling ahead of time, by building the runners of each op's examples."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from opdispatch import registry, scope, support
+from opdispatch.dtypes import dtype_name
+from opdispatch.errors import DispatchError
+from opdispatch.registry.facts import Op
+from opdispatch.runner import Runner
+from opdispatch.specs import TensorSpec
+
+# The loops that copy, and the thread pool, depend on the layout and the size and not on the op.
+_STRIDES = ((1, 4096), (8192, 1), (8192, 2), (12288, 3), (1, 0))
+
+
+def _calls(op: Op, dtypes: Sequence[str]) -> Iterator[list[Any]]:
+    scalars = [parameter.kind == "Scalar" for parameter in op.signature.parameters]
+    for dtype in dtypes:
+        for values in support.examples(op, dtype):
+            yield values
+            if any(scalars):
+                yield [1.5 if is_scalar else value for is_scalar, value in zip(scalars, values, strict=True)]
+        if op.name == "Cast":
+            yield from ([TensorSpec([64], dtype), target] for target in dtypes)
+        if op.name == "Contiguous":
+            yield from ([TensorSpec((4096, 4096), dtype, strides)] for strides in _STRIDES)
+
+
+def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) -> list[Callable[[], Any]]:
+    """One function for each call that the chip accepts, which compiles its kernels."""
+    facts, chip = registry.current(), scope.architecture(arch)
+    names = [dtype_name(dtype) for dtype in dtypes]
+    chosen = [*map(facts.op, (*ops, "Cast", "Contiguous"))] if ops else facts.ops.values()
+    pending: list[Callable[[], Any]] = []
+    for op in (op for op in chosen if op.family):
+        for values in _calls(op, names):
+            with contextlib.suppress(DispatchError):
+                pending.append(functools.partial(Runner, support.plan_example(op, chip, values), True))
+    return pending
