@@ -93,3 +93,16 @@ def stack_words(typing: Any, count: Any) -> Any:
         return builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(I64, count.literal_value)), BYTES)
 
     return Pointer("int64", False)(count), generate
+
+
+@intrinsic
+def use_wide_vectors(typing: Any) -> Any:
+    """Let the calling kernel's loops use 512-bit registers, which LLVM avoids by default."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if has_feature(context, "avx512vbmi"):  # older CPUs slow their clock for them
+            # llvmlite admits only the attributes that it knows. Inlining would drop this one.
+            set.update(builder.function.attributes, ['"prefer-vector-width"="512"', "noinline"])
+        return context.get_dummy_value()
+
+    return types.none(), generate

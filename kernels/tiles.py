@@ -4,6 +4,7 @@ The formula becomes a short program of compiled loops, which one driver calls by
 compiles is a loop for each function, cast and layout, and not one for each combination of them.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -17,10 +18,10 @@ from opdispatch.kernels.formulas import Formula, scalar_function
 from opdispatch.kernels.jit import loop, task
 from opdispatch.kernels.jobs import Job, Operand, ceil_div
 from opdispatch.kernels.memory import BYTES, I64, Pointer, address_of, load, pointer, value_type
-from opdispatch.kernels.native import call, stack_words
+from opdispatch.kernels.native import call, stack_words, use_wide_vectors
 from opdispatch.layouts import broadcast_strides, merge_axes
 
-TILE_BYTES = 4 << 10
+TILE_BYTES = 16 << 10
 TRANSPOSED_TILE = (128, 512)  # rows in elements, columns in bytes
 NARROW = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
 STREAM_BYTES = 16 << 20  # a larger result would not stay in the cache anyway
@@ -35,8 +36,9 @@ IN_SCRATCH = -1
 
 @intrinsic(prefer_literal=True)
 def _read_inputs(typing: Any, frame: Any, row: Any, column: Any, dtypes: Any) -> Any:
-    """A tuple of each input's element at this row and column."""
-    names = dtypes.literal_value.split()
+    """A tuple of each input's element at this row and column. A dtype marked with * has one element for a row."""
+    marked = dtypes.literal_value.split()
+    names = [name.rstrip("*") for name in marked]
     result = types.Tuple([value_type(name) for name in names])
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -46,21 +48,23 @@ def _read_inputs(typing: Any, frame: Any, row: Any, column: Any, dtypes: Any) ->
                 load(context, builder, words, I64(3 * position + k), Pointer("int64", True)) for k in (0, 1)
             )
             start = builder.inttoptr(builder.add(base, builder.mul(args[1], stride)), BYTES)
-            values.append(load(context, builder, start, args[2], Pointer(name, True)))
+            column = args[2] if marked[position] == name else I64(0)
+            values.append(load(context, builder, start, column, Pointer(name, True)))
         return context.make_tuple(builder, result, values)
 
     return result(frame, types.int64, types.int64, dtypes), generate
 
 
 @loop
-def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str) -> Callable[..., int]:
+def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str, step: int) -> Callable[..., int]:
     last = 3 * len(input_dtypes.split())
 
     def apply(rows: int, columns: int, frame: Any) -> int:
+        use_wide_vectors()
         for row in range(rows):
             target = pointer(frame[last] + row * frame[last + 1], dtype)
             for column in range(columns):
-                target[column] = function(*_read_inputs(frame, row, column, input_dtypes))
+                target[column * step] = function(*_read_inputs(frame, row, column, input_dtypes))
         return 0
 
     return apply
@@ -96,8 +100,8 @@ def _driver() -> Callable[..., int]:
                     frame[3 * operand] = address
                     frame[3 * operand + 1] = program[at - 2]
                     frame[3 * operand + 2] = program[at - 1]
-                if number < program[PRELUDE]:  # the same for every tile, so done once, on a whole one
-                    rows, columns, first, first_at = tile_rows, tile_columns, number + 1, at
+                if number < program[PRELUDE]:  # the same for every tile, so done once, on one element
+                    rows, columns, first, first_at = 1, 1, number + 1, at
                 if is_flat:
                     rows, columns = 1, rows * columns
                 call(code, (rows, columns, address_of(frame)))
@@ -176,6 +180,15 @@ class _Compiler:
     def suits_loops(self, place: _Place) -> bool:
         return self.is_dense(place) if self.is_narrow and self.rows > 1 else place.is_run
 
+    def step_for_loops(self, target: _Place) -> int:
+        """The step with which a function's loop can write this target itself, or 0."""
+        is_alternate = not self.is_narrow and target.strides[-1] == 2 * ITEMSIZE[target.dtype]
+        return 2 if is_alternate else int(self.suits_loops(target))
+
+    def is_repeated(self, place: _Place) -> bool:
+        """Whether one element serves each run of a function's loop."""
+        return place.strides[-1] == 0 and (place.strides[-2] == 0 or not self.is_narrow)
+
     def new_tile(self, dtype: str) -> _Place:
         row_bytes = self.columns * ITEMSIZE[dtype]
         place = _Place(IN_SCRATCH, self.scratch, (*[0] * (len(self.shape) - 2), row_bytes, ITEMSIZE[dtype]), dtype)
@@ -184,17 +197,18 @@ class _Compiler:
 
     def emit(self, code: int, sources: Sequence[_Place], target: _Place) -> _Place:
         places = [*sources, target]
-        words = [code, len(places), all(map(self.is_dense, places))]
+        words = [code, len(places), all(self.is_dense(place) or place in self.constants for place in places)]
         for place in places:
             words += place.index, place.offset, *place.strides
-        if target.index == IN_SCRATCH and self.constants.issuperset(sources):
+        if target.index == IN_SCRATCH and not any(target.strides):
             self.constants.add(target)
         (self.prelude if target in self.constants else self.body).append(words)
         return target
 
     def copy(self, source: _Place, target: _Place) -> _Place:
         # Dense tiles are copied as one long row, whatever their width.
-        columns = TILE_BYTES if self.is_dense(source) and self.is_dense(target) else self.columns
+        is_flat = self.is_dense(target) and (self.is_dense(source) or source in self.constants)
+        columns = TILE_BYTES if is_flat else self.columns
         code = copies.copy_loop(ITEMSIZE[source.dtype], columns, source.strides[-2:], target.strides[-2:])
         return self.emit(code, [source], target)
 
@@ -208,11 +222,17 @@ class _Compiler:
         elif formula.function == "copy" and self.dtype_of(formula.arguments[0]) == formula.dtype:
             return self.evaluate(formula.arguments[0], target)
         else:
-            sources = [self.in_runs(self.evaluate(argument)) for argument in formula.arguments]
-            code = _apply(scalar_function(formula.function), " ".join(x.dtype for x in sources), formula.dtype)
-            if target and self.suits_loops(target) and not self.constants.issuperset(sources):
-                return self.emit(code, sources, target)
-            result = self.emit(code, sources, self.new_tile(formula.dtype))
+            places = [self.evaluate(argument) for argument in formula.arguments]
+            sources = [x if self.is_repeated(x) else self.in_runs(x) for x in places]
+            dtypes = " ".join(x.dtype + "*" * self.is_repeated(x) for x in sources)
+            apply = functools.partial(_apply, scalar_function(formula.function), dtypes, formula.dtype)
+            if self.constants.issuperset(sources):
+                one = self.new_tile(formula.dtype)._replace(strides=(0,) * len(self.shape))
+                result = self.emit(apply(1), sources, one)
+            elif target and (step := self.step_for_loops(target)):
+                return self.emit(apply(step), sources, target)
+            else:
+                result = self.emit(apply(1), sources, self.new_tile(formula.dtype))
         return self.copy(result, target) if target else result
 
     def dtype_of(self, formula: Formula | int) -> str:

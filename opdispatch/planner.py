@@ -70,7 +70,7 @@ class Planner:
             plain = f"It is {dtype}, and {self.arch.name} takes {', '.join(allowed) or 'no dtype here'}"
             raise refusal(f"{label or name} not implemented for {wording}. {plain}")
 
-    def require_same_dtype(self, **values: Value) -> None:
+    def require_same_dtype(self, /, **values: Value) -> None:
         (first, x), *others = values.items()
         for name, other in others:
             if other.dtype != x.dtype:

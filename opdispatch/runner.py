@@ -1,12 +1,12 @@
 """Running a plan on arrays: the checks that depend on the arrays themselves, the allocations, then the steps."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from opdispatch import arrays, cpu, fusion
+from opdispatch import arrays, blocks, cpu, fusion
 from opdispatch.binding import check_outs
 from opdispatch.errors import DispatchError
 from opdispatch.kernels.jobs import BadData
@@ -36,7 +36,7 @@ class Runner:
             raise self._out_of_memory()
         self.scalars = [(scalar.slot, arrays.numpy_dtype(scalar.dtype)) for scalar in plan.scalars]
         self.constants = [np.array(value, dtype) for value, dtype in plan.constants]
-        self.outputs, self.temporaries = ([_allocation(x) for x in each] for each in (plan.outputs, temporaries))
+        self.outputs, self.temporaries = ([_allocator(x) for x in each] for each in (plan.outputs, temporaries))
         self.step_actions = [cpu.actions(step, self.slots) for step in self.steps]
         self.actions = [action for actions in self.step_actions for action in actions]
         self.is_plain = len(plan.outputs) == 1 and not plan.is_data_dependent
@@ -54,17 +54,17 @@ class Runner:
             for slot, dtype in self.scalars:
                 held[slot] = np.array(held[slot], dtype)
             if not outs:
-                for shape, dtype in self.outputs:
-                    held.append(np.empty(shape, dtype))
+                for allocate in self.outputs:
+                    held.append(allocate())
             elif self._overlaps(held, outs):
                 self._guarded = self._guarded or Runner(self.plan, self.fuse, guarded=True)
                 return self._guarded.run(values, outs, timings)
             else:
-                for out, allocation in zip(outs, self.outputs, strict=True):
-                    held.append(np.empty(*allocation) if out is None else out)
+                for out, allocate in zip(outs, self.outputs, strict=True):
+                    held.append(allocate() if out is None else out)
             held += self.constants
-            for shape, dtype in self.temporaries:
-                held.append(np.empty(shape, dtype))
+            for allocate in self.temporaries:
+                held.append(allocate())
             if timings is None:
                 for action in self.actions:
                     if status := action(held):
@@ -123,5 +123,5 @@ class Runner:
         )
 
 
-def _allocation(buffer: Buffer) -> tuple[tuple[int, ...], np.dtype]:
-    return buffer.spec.shape, arrays.numpy_dtype(buffer.spec.dtype)
+def _allocator(buffer: Buffer) -> Callable[[], np.ndarray]:
+    return blocks.allocator(buffer.spec.shape, arrays.numpy_dtype(buffer.spec.dtype))

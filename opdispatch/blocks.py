@@ -1,0 +1,52 @@
+"""Memory for large results. A block that its user has dropped is kept for the next result of its size.
+
+The system clears fresh memory a page at a time, which costs as much as most kernels do.
+"""
+
+import collections
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+LARGE = 16 << 20  # malloc reuses smaller blocks by itself
+KEPT_BLOCKS, KEPT_BLOCK_BYTES = 3, 128 << 20
+ALIGNMENT = 64
+
+_idle: collections.deque[np.ndarray] = collections.deque(maxlen=KEPT_BLOCKS)
+
+
+class _Lease:
+    """The base of a result and all its views. The block is idle once the last of them is gone."""
+
+    def __init__(self, block: np.ndarray) -> None:
+        self._block, self._idle = block, _idle
+        self.__array_interface__ = block.__array_interface__
+
+    def __del__(self) -> None:
+        self._idle.append(self._block)
+
+
+def _take(nbytes: int) -> np.ndarray:
+    # Each deque operation is atomic, so no two threads get one block, and a finaliser may run at any point.
+    for _ in range(len(_idle)):
+        try:
+            block = _idle.popleft()
+        except IndexError:
+            break
+        if len(block) == nbytes:
+            return block
+        _idle.append(block)
+    padded = np.empty(nbytes + ALIGNMENT, np.uint8)
+    return padded[-padded.ctypes.data % ALIGNMENT :][:nbytes]
+
+
+def _recycled(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    return np.asarray(_Lease(_take(math.prod(shape) * dtype.itemsize))).view(dtype).reshape(shape)
+
+
+def allocator(shape: tuple[int, ...], dtype: np.dtype) -> Callable[[], np.ndarray]:
+    """A function that returns a new contiguous array, with any contents."""
+    is_recycled = LARGE <= math.prod(shape) * dtype.itemsize <= KEPT_BLOCK_BYTES
+    return functools.partial(_recycled if is_recycled else np.empty, shape, dtype)
