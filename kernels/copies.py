@@ -22,9 +22,10 @@ def copy_loop(itemsize: int, columns: int, source: Sequence[int], target: Sequen
         return _transpose(raw)
     if columns <= SHORT_ROW:
         return _short_rows(raw, columns) if source[1] == target[1] == itemsize else _strided(raw, None, None)
-    # A step known when compiling lets the loop vectorise.
-    steps = [stride // itemsize if -1 <= stride // itemsize <= 2 else None for stride in (source[1], target[1])]
-    return _strided(raw, *steps)
+    # A step known when compiling lets the loop vectorise. For stores with gaps that is slower, as they are masked.
+    if target[1] != itemsize:
+        return _strided(raw, None, None)
+    return _strided(raw, source[1] // itemsize if -1 <= source[1] // itemsize <= 2 else None, 1)
 
 
 @loop

@@ -120,9 +120,9 @@ index_select = Routine(_select_generic, _select_native)
 
 
 def _scatter_generic(index: np.ndarray, source: np.ndarray, target: np.ndarray, *, dim: int, combine: str) -> None:
-    places = list(np.indices(index.shape, sparse=True))
+    places: Any = list(np.indices(index.shape, sparse=True))
     places[dim] = index
-    flat = np.ravel_multi_index(tuple(places), target.shape, mode="clip").ravel()
+    flat = np.ravel_multi_index(places, target.shape, mode="clip").ravel()
     if combine == "replace":
         target.reshape(-1)[flat] = source.ravel()
     else:

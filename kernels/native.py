@@ -32,7 +32,7 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def call_python(typing: Any, name: Any, arguments: Any) -> Any:
-    """call_python(name, (word, ...)) calls CPython's C API, whose threads and locks are portable."""
+    """call_python(name, (word, ...)) calls libc or CPython's C API, whose threads and locks are portable."""
     if not isinstance(name, types.StringLiteral):
         return None
 

@@ -7,6 +7,7 @@ slowly for a job of microseconds. Here a caller always works on its own job, and
 import array
 import ctypes
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,9 +21,12 @@ from opdispatch.kernels.threads import (
     BUSY,
     JOB,
     SEAT_ASLEEP,
+    SEAT_AVOIDS,
     SEAT_BOARD,
     SEAT_LOCK,
+    SEAT_NEXT_PIECE,
     SEAT_NUMBER,
+    SEAT_THREAD,
     SEAT_WORDS,
     SEATS,
     THREADS,
@@ -36,30 +40,36 @@ OUT_OF_MEMORY = -1
 BYTES_PER_THREAD = 192 << 10  # less work than this does not pay for another thread
 BYTES_PER_PIECE = 2 << 20  # large jobs go in pieces, so that a slow thread takes fewer
 SPINS_BEFORE_SLEEP = 4000
+MASK_WORDS = 16  # in a cpu_set_t
 ARRAY_DATA = object.__basicsize__  # an ndarray's first field is its data pointer
 
 # A table describes a job: this header, a (slot, byte offset) pair for each operand, then the task's params.
 TASK, UNITS, COST, SCRATCH, SHARE_CODE, BOARD, OPERANDS, PAIRS = range(8)
 # A run is one execution of a table: this header, then the operands' addresses.
-TABLE, HANDS, PIECES, NEXT_PIECE, STATUS, DATA = range(6)
+TABLE, HANDS, PIECES_EACH, NEXT_PIECE, STATUS, DATA = range(6)
 RUN_WORDS = DATA + MAX_OPERANDS
 
 
 @inline
-def _drain(run: Any) -> None:
+def _drain(run: Any, number: int, next_pieces: Any) -> None:
+    """Do this hand's own pieces, which its cache may hold from the last job, then those that others have left."""
     table = pointer(run[TABLE], "int64")
     params = address_of(table + (PAIRS + 2 * table[OPERANDS]))
     block = call_python("PyMem_RawMalloc", (table[SCRATCH] + 64,))
     if block == 0:
         run[STATUS] = OUT_OF_MEMORY
         return
-    units, pieces = table[UNITS], run[PIECES]
-    piece = atomic_add(run, NEXT_PIECE, 1)
-    while piece < pieces:
-        begin, end = units * piece // pieces, units * (piece + 1) // pieces
-        if call(table[TASK], (begin, end, address_of(run + DATA), params, (block + 63) & -64)):
-            run[STATUS] = 1
-        piece = atomic_add(run, NEXT_PIECE, 1)
+    units, hands, each = table[UNITS], run[HANDS], run[PIECES_EACH]
+    for turn in range(number, number + hands):
+        owner = turn % hands
+        for _ in range(each):
+            taken = atomic_add(next_pieces, owner * SEAT_WORDS, 1)
+            if taken >= each:
+                break
+            piece = owner * each + taken
+            begin, end = units * piece // (hands * each), units * (piece + 1) // (hands * each)
+            if call(table[TASK], (begin, end, address_of(run + DATA), params, (block + 63) & -64)):
+                run[STATUS] = 1
     call_python("PyMem_RawFree", (block,))
 
 
@@ -76,7 +86,7 @@ def _worker() -> Callable[..., int]:
                 atomic_add(board, ACTIVE, 1)
                 run = pointer(atomic_load(board, JOB), "int64")
                 if address_of(run) != 0 and seat[SEAT_NUMBER] < run[HANDS]:
-                    _drain(run)
+                    _drain(run, seat[SEAT_NUMBER], board + (SEATS + SEAT_NEXT_PIECE))
                     spins = 0
                 atomic_add(board, ACTIVE, -1)
             pause()
@@ -92,17 +102,31 @@ def _worker() -> Callable[..., int]:
     return work
 
 
+@inline
+def _keep_apart(seat: Any) -> None:
+    """Bar a worker from the caller's core. Linux likes to wake it there, where it is of no use for milliseconds."""
+    core = call_python("sched_getcpu", ()) & 0xFFFF
+    if core + 1 != seat[SEAT_AVOIDS] and core < 64 * MASK_WORDS:
+        seat[SEAT_AVOIDS] = core + 1
+        mask = stack_words(MASK_WORDS)
+        if call_python("sched_getaffinity", (0, 8 * MASK_WORDS, address_of(mask))) & 1 == 0:
+            mask[core >> 6] &= ~(1 << (core & 63))
+            call_python("pthread_setaffinity_np", (seat[SEAT_THREAD], 8 * MASK_WORDS, address_of(mask)))
+
+
 @compiled(WORD, WORD)
-def _share() -> Callable[..., int]:
+def _share(is_linux: bool) -> Callable[..., int]:
     def share(run_address: int, board_address: int) -> int:
         run, board = pointer(run_address, "int64"), pointer(board_address, "int64")
         table = pointer(run[TABLE], "int64")
         hands = min(board[THREADS], table[UNITS], table[COST] // BYTES_PER_THREAD)
         if hands < 2 or atomic_swap(board, BUSY, 1):
-            _drain(run)
+            _drain(run, 0, run + NEXT_PIECE)
             return 0
         run[HANDS] = hands
-        run[PIECES] = min(table[UNITS], hands * min(16, 1 + table[COST] // (hands * BYTES_PER_PIECE)))
+        run[PIECES_EACH] = min(table[UNITS] // hands, 16, 1 + table[COST] // (hands * BYTES_PER_PIECE))
+        for number in range(hands):
+            board[SEATS + number * SEAT_WORDS + SEAT_NEXT_PIECE] = 0
         atomic_swap(board, JOB, run_address)
         atomic_add(board, TICKET, 1)
         for number in range(1, hands):
@@ -112,10 +136,12 @@ def _share() -> Callable[..., int]:
                 seat[SEAT_BOARD] = board_address
                 seat[SEAT_LOCK] = call_python("PyThread_allocate_lock", ())
                 call_python("PyThread_acquire_lock", (seat[SEAT_LOCK], 1))
-                call_python("PyThread_start_new_thread", (board[WORKER_CODE], address_of(seat)))
-            elif atomic_swap(seat, SEAT_ASLEEP, 0):
+                seat[SEAT_THREAD] = call_python("PyThread_start_new_thread", (board[WORKER_CODE], address_of(seat)))
+            if is_linux and seat[SEAT_THREAD] != -1:
+                _keep_apart(seat)
+            if atomic_swap(seat, SEAT_ASLEEP, 0):
                 call_python("PyThread_release_lock", (seat[SEAT_LOCK],))
-        _drain(run)
+        _drain(run, 0, board + (SEATS + SEAT_NEXT_PIECE))
         atomic_swap(board, JOB, 0)
         while atomic_load(board, ACTIVE):
             pause()
@@ -130,7 +156,7 @@ def _start() -> Callable[..., int]:
     def start(table_object: int, slots: int) -> int:
         table = pointer(call_python("PyBytes_AsString", (table_object,)), "int64")
         run = stack_words(RUN_WORDS)
-        run[TABLE], run[PIECES], run[NEXT_PIECE], run[STATUS] = address_of(table), 1, 0, 0
+        run[TABLE], run[HANDS], run[PIECES_EACH], run[NEXT_PIECE], run[STATUS] = address_of(table), 1, 1, 0, 0
         for operand in range(table[OPERANDS]):
             held = call_python("PyList_GetItem", (slots, table[PAIRS + 2 * operand]))
             run[DATA + operand] = pointer(held + ARRAY_DATA, "int64")[0] + table[PAIRS + 2 * operand + 1]
@@ -139,7 +165,7 @@ def _start() -> Callable[..., int]:
             call(table[SHARE_CODE], (address_of(run), table[BOARD]))
             call_python("PyEval_RestoreThread", (state,))
         else:
-            _drain(run)
+            _drain(run, 0, run + NEXT_PIECE)
         return call_python("PyLong_FromLongLong", (run[STATUS],))
 
     return start
@@ -170,7 +196,7 @@ def starter(job: Job, places: Sequence[tuple[int, int]]) -> Callable[[list[Any]]
     threads.get_num_threads()
     share_code = 0
     if job.cost >= 2 * BYTES_PER_THREAD:
-        share_code, threads.board[WORKER_CODE] = _share(), _worker()
+        share_code, threads.board[WORKER_CODE] = _share(sys.platform == "linux"), _worker()
     header = [job.task, job.units, job.cost, job.scratch, share_code, ctypes.addressof(threads.board), len(places)]
     pairs = [word for place in places for word in place]
     return _builtin_maker()(array.array("q", [*header, *pairs, *job.params]).tobytes())

@@ -4,7 +4,6 @@ The formula becomes a short program of compiled loops, which one driver calls by
 compiles is a loop for each function, cast and layout, and not one for each combination of them.
 """
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -22,6 +21,7 @@ from opdispatch.kernels.native import call, stack_words, use_wide_vectors
 from opdispatch.layouts import broadcast_strides, merge_axes
 
 TILE_BYTES = 16 << 10
+STREAMED_TILE_BYTES = 2 << 10  # so small that one tile's stores overlap the next one's loads
 TRANSPOSED_TILE = (128, 512)  # rows in elements, columns in bytes
 NARROW = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
 STREAM_BYTES = 16 << 20  # a larger result would not stay in the cache anyway
@@ -56,7 +56,7 @@ def _read_inputs(typing: Any, frame: Any, row: Any, column: Any, dtypes: Any) ->
 
 
 @loop
-def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str, step: int) -> Callable[..., int]:
+def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str) -> Callable[..., int]:
     last = 3 * len(input_dtypes.split())
 
     def apply(rows: int, columns: int, frame: Any) -> int:
@@ -64,7 +64,7 @@ def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str, step: in
         for row in range(rows):
             target = pointer(frame[last] + row * frame[last + 1], dtype)
             for column in range(columns):
-                target[column * step] = function(*_read_inputs(frame, row, column, input_dtypes))
+                target[column] = function(*_read_inputs(frame, row, column, input_dtypes))
         return 0
 
     return apply
@@ -119,7 +119,7 @@ def _driver() -> Callable[..., int]:
 class _Place(NamedTuple):
     """Where a tile of an operand or an intermediate lies. Strides are in bytes."""
 
-    index: int
+    operand: int
     offset: int
     strides: tuple[int, ...]
     dtype: str
@@ -160,8 +160,10 @@ class _Compiler:
             self.columns = min(columns, TRANSPOSED_TILE[1] // itemsize)
             self.rows = min(rows, TRANSPOSED_TILE[0] * TRANSPOSED_TILE[1] // (self.columns * itemsize))
         else:
-            self.columns = min(columns, TILE_BYTES // itemsize)
-            self.rows = min(rows, TILE_BYTES // (self.columns * itemsize))
+            is_streamed = target.nbytes >= STREAM_BYTES and not is_crosswise
+            tile_bytes = STREAMED_TILE_BYTES if is_streamed else TILE_BYTES
+            self.columns = min(columns, tile_bytes // itemsize)
+            self.rows = min(rows, tile_bytes // (self.columns * itemsize))
         self.is_narrow = columns < NARROW
         self.scratch = 0
         self.constants = {place for place in self.inputs if not any(place.strides)}
@@ -180,11 +182,6 @@ class _Compiler:
     def suits_loops(self, place: _Place) -> bool:
         return self.is_dense(place) if self.is_narrow and self.rows > 1 else place.is_run
 
-    def step_for_loops(self, target: _Place) -> int:
-        """The step with which a function's loop can write this target itself, or 0."""
-        is_alternate = not self.is_narrow and target.strides[-1] == 2 * ITEMSIZE[target.dtype]
-        return 2 if is_alternate else int(self.suits_loops(target))
-
     def is_repeated(self, place: _Place) -> bool:
         """Whether one element serves each run of a function's loop."""
         return place.strides[-1] == 0 and (place.strides[-2] == 0 or not self.is_narrow)
@@ -199,8 +196,8 @@ class _Compiler:
         places = [*sources, target]
         words = [code, len(places), all(self.is_dense(place) or place in self.constants for place in places)]
         for place in places:
-            words += place.index, place.offset, *place.strides
-        if target.index == IN_SCRATCH and not any(target.strides):
+            words += place.operand, place.offset, *place.strides
+        if target.operand == IN_SCRATCH and not any(target.strides):
             self.constants.add(target)
         (self.prelude if target in self.constants else self.body).append(words)
         return target
@@ -225,14 +222,14 @@ class _Compiler:
             places = [self.evaluate(argument) for argument in formula.arguments]
             sources = [x if self.is_repeated(x) else self.in_runs(x) for x in places]
             dtypes = " ".join(x.dtype + "*" * self.is_repeated(x) for x in sources)
-            apply = functools.partial(_apply, scalar_function(formula.function), dtypes, formula.dtype)
+            code = _apply(scalar_function(formula.function), dtypes, formula.dtype)
             if self.constants.issuperset(sources):
                 one = self.new_tile(formula.dtype)._replace(strides=(0,) * len(self.shape))
-                result = self.emit(apply(1), sources, one)
-            elif target and (step := self.step_for_loops(target)):
-                return self.emit(apply(step), sources, target)
+                result = self.emit(code, sources, one)
+            elif target and self.suits_loops(target):
+                return self.emit(code, sources, target)
             else:
-                result = self.emit(apply(1), sources, self.new_tile(formula.dtype))
+                result = self.emit(code, sources, self.new_tile(formula.dtype))
         return self.copy(result, target) if target else result
 
     def dtype_of(self, formula: Formula | int) -> str:

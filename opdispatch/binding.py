@@ -123,7 +123,9 @@ def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, ar
     try:
         arguments = op.signature.bind(args, kwargs)
         op, left = _form(op, arguments)
-        described, values, members = [], [], []
+        described: list[Any] = []
+        values: list[Any] = []
+        members = []
         for slot, (parameter, value) in enumerate(zip(op.signature.parameters, arguments, strict=True)):
             if parameter.kind == "Tensor[]" and value is not None:
                 if not isinstance(value, list | tuple):

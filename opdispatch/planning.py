@@ -157,7 +157,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     free_slots = itertools.count(len(request.arguments))
     arguments, tensors = _arguments(request, free_slots)
     out_slots = [next(free_slots) for _ in request.outs]
-    p.outs = [spec and _tensor(spec, slot) for spec, slot in zip(request.outs, out_slots, strict=True)]
+    p.outs = [_tensor(spec, slot) if spec else None for spec, slot in zip(request.outs, out_slots, strict=True)]
     p.out_is_self, p.first_constant_slot = request.out_is_self, next(free_slots)
     _check_arguments(p, arguments, tensors)
 

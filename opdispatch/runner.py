@@ -41,7 +41,7 @@ class Runner:
         self.actions = [action for actions in self.step_actions for action in actions]
         self.is_plain = len(plan.outputs) == 1 and not plan.is_data_dependent
         # The inputs that may be the very view that is out. Guarded steps need no such care.
-        self.input_slots = [] if guarded else [(x.slot, self._may_be_out(x)) for _, x in plan.inputs]
+        self.input_slots = [] if guarded else [(x.slot or 0, self._may_be_out(x)) for _, x in plan.inputs]
         self._guarded: Runner | None = None
 
     def _may_be_out(self, given: Buffer) -> bool:

@@ -1,6 +1,7 @@
 """Which dtypes an op takes on a chip and on which core, found by planning its examples."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from opdispatch import planning, registry, scope
@@ -17,6 +18,10 @@ def examples(op: Op, dtype: str) -> list[list[Any]]:
     """The op's plain calls on this dtype, each with a value for every parameter."""
     required = [parameter for parameter in op.signature.parameters if parameter.default is REQUIRED]
     texts = op.examples or [" ".join("T[2,3]" if parameter.kind in TENSOR_KINDS else "2" for parameter in required)]
+    return parse_examples(op, texts, dtype)
+
+
+def parse_examples(op: Op, texts: Iterable[str], dtype: str) -> list[list[Any]]:
     return [op.signature.bind(*parse_call(re.sub(r"(?<![\w.])T\b", dtype, text).split())) for text in texts]
 
 

@@ -123,7 +123,8 @@ def change_data_ptr(dst: Tensor, src: Tensor, offset: int) -> None:
 
 def wrap_results(op: Op, arch: str, arguments: Sequence[Any], results: Sequence[Any]) -> list[Any]:
     """A call's results as Tensors, linked to its inputs if one of those requires grad."""
-    inputs, params = [], {}
+    inputs: list[Any] = []
+    params = {}
     for name, value in zip(op.signature.names, arguments, strict=True):
         members = value if isinstance(value, list | tuple) and value else [value]
         if all(isinstance(member, np.ndarray | Tensor) for member in members):

@@ -38,7 +38,8 @@ def explain(
 ) -> None:
     """Show what the chip would launch for a call, with no data."""
     args, kwargs = parse_call(arguments or [], _word)
-    plan = opdispatch.prepare(op, *args, **{"out": out and parse_value(out), "arch": arch, "api": api} | kwargs)._plan
+    kwargs = {"out": out and parse_value(out), "arch": arch, "api": api, **kwargs}
+    plan = opdispatch.prepare(op, *args, **kwargs)._plan
     if not as_json:
         return show(plan_view(plan))
     launches = [dataclasses.asdict(launch) for launch in plan.launches]
@@ -66,8 +67,9 @@ def run(
         return npy.load(text) if "." in _word(text) or Path(text).is_file() else text
 
     args, kwargs = parse_call(arguments or [], read)
+    kwargs = {"arch": arch, "api": api, **kwargs}
     with opdispatch.trace() as recorded:
-        returned = opdispatch.execute(op, *args, **{"arch": arch, "api": api} | kwargs)
+        returned = opdispatch.execute(op, *args, **kwargs)
     results = returned if isinstance(returned, tuple) else (returned,)
     if len(output or ()) > len(results):
         raise DispatchError(f"{op} has {len(results)} result{'s' * (len(results) > 1)}, so -o was given too often")

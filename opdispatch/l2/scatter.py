@@ -129,7 +129,7 @@ def scatter(p: Planner, x: Value, dim: int, index: Value, src: Value | Scalar, r
     is_moved = dim < x.rank - 1 and dtype in p.listed("transposes")
     order = l0.swapped(x.rank, dim, x.rank - 1)
     operands = [each.permute(order) if is_moved else each for each in (x, index, src)]
-    route = _route(p, operands[0], x.rank - 1 if is_moved else dim, *operands[1:], mode)
+    route = _route(p, operands[0], x.rank - 1 if is_moved else dim, operands[1], operands[2], mode)
     if route.core == "AiCpu" and mode != "replace" and dtype in p.listed("aicpu_in_float32"):
         x, src = l0.cast(p, x, "float32"), l0.cast(p, src, "float32")
         given_src = src
@@ -152,9 +152,9 @@ def scatter_aclop(p: Planner, x: Value, dim: int, index: Value, src: Value | Sca
     _check(p, x, dim, index, src)
     x = l0.cast(p, l0.contiguous(p, x), "float32" if dtype == "float16" else dtype)
     if isinstance(src, Scalar):
-        if dtype in ("int32", "int64", "float64", "complex128") and not p.op.is_inplace:
-            if p.test(src, lambda value: rounded(value.real, "float32") != value.real == value.real):
-                p.caveat("the chip's out= form passes value through float32, which would change it; it is exact here")
+        is_exposed = dtype in ("int32", "int64", "float64", "complex128") and not p.op.is_inplace
+        if is_exposed and p.test(src, lambda value: rounded(value.real, "float32") != value.real == value.real):
+            p.caveat("the chip's out= form passes value through float32, which would change it; it is exact here")
         src = l0.broadcast_to(p, p.constant(src, x.dtype), index.shape)
     src, index = l0.cast(p, l0.contiguous(p, src), x.dtype), l0.contiguous(p, index)
     result = p.new(x.shape, x.dtype)

@@ -72,7 +72,7 @@ class _Loader:
         ):
             for name, entry in getattr(file, section).items():
                 with self.at(section, name):
-                    add(name, entry)  # type: ignore[operator]
+                    add(name, entry)
         if file.default_architecture:
             with self.at("default_architecture"):
                 registry.default_architecture = registry.architecture(file.default_architecture).name
