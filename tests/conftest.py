@@ -1,0 +1,29 @@
+import os
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
+
+for name in ("OPDISPATCH_ARCH", "OPDISPATCH_REGISTRY"):
+    os.environ.pop(name, None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run every op on every dtype, layout and architecture")
+
+
+@pytest.fixture
+def full(request):
+    return request.config.getoption("--full")
+
+
+@pytest.fixture
+def threads():
+    """set_num_threads, undone after the test."""
+    import opdispatch as od
+
+    before = od.get_num_threads()
+    yield od.set_num_threads
+    od.set_num_threads(before)

@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ARCHS, assert_same, cli, python, sample
+
+import opdispatch as od
+
+
+def test_archs():
+    status, out, _ = cli("archs")
+    assert status == 0 and all(arch in out for arch in ARCHS) and "DAV_2201" in out
+
+
+def test_dtypes():
+    rows = {line.split()[0]: line.split()[1:] for line in cli("dtypes", "mul")[1].splitlines() if line}
+    assert rows["bfloat16"] == ["refused"] * 3 + ["AiCore"] * 2
+    assert rows["float64"] == ["AiCpu"] * 4 + ["AiCore"]
+    listed = json.loads(cli("dtypes", "Mul", "--arch", "A2", "--json")[1])
+    assert listed == {"Mul": {"ascend910b": od.supported_dtypes("Mul", "ascend910b")}}
+
+
+def test_explain():
+    plan = json.loads(cli("explain", "Mul", "float16[512,1024].T", "float32[1024,512]", "--json")[1])
+    assert [launch["kernel"] for launch in plan["launches"]] == ["Transpose", "Mul"]
+    assert plan["workspace_size"] == 1 << 20
+    assert "Muls on ascend950" in cli("explain", "Mul", "float16[4]", "-2.5", "--arch", "950")[1]
+
+
+def test_run_and_trace_show(tmp_path):
+    a, y, trace = tmp_path / "a.npy", tmp_path / "y.npy", tmp_path / "run.json"
+    np.save(a, sample((3, 4)).T)
+    assert cli("run", "Mul", a, a, "-o", y, "--trace", trace)[0] == 0
+    assert_same(np.load(y), np.load(a) ** 2)
+    status, out, _ = cli("trace", "show", trace)
+    assert status == 0 and "Transpose" in out
+
+
+def test_bfloat16_files(tmp_path):
+    a, y = tmp_path / "a.npy", tmp_path / "y.npy"
+    np.save(a, np.array([1.5, -2], "float32"))
+    cli("run", "Cast", a, "bfloat16", "-o", y)
+    assert "y.npy:bfloat16" in cli("run", "Mul", y, "2")[2]
+    cli("run", "Cast", f"{y}:bfloat16", "float32", "-o", a)
+    assert np.load(a).tolist() == [1.5, -2]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("explain Mul bfloat16[2] 2 --arch 310p", 1, "DT_BFLOAT16"),
+        ("explain Mull float32[2] 2", 2, "did you mean Mul"),
+        ("explain Mul float23[2] 2", 2, "did you mean float32"),
+        ("explain Mul float32[2,x] 2", 2, "whole numbers"),
+        ("dtypes Mul --arch 999", 2, "unknown architecture"),
+        ("run Mul missing.npy 2", 2, "cannot read missing.npy"),
+        ("trace show missing.json", 2, "cannot read missing.json"),
+    ],
+)
+def test_one_clear_message(words, status, message):
+    actual, out, err = cli(*words.split())
+    assert (actual, out) == (status, "") and message in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize("example", sorted(Path(__file__).parents[1].glob("examples/*.py")), ids=lambda path: path.name)
+def test_examples_run(example, tmp_path):
+    done = python(example, cwd=tmp_path)
+    assert done.returncode == 0 and done.stdout, done.stderr
