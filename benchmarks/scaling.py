@@ -1,0 +1,75 @@
+"""Time and memory from 16 to 90 million elements, beside NumPy and PyTorch. Prints Markdown."""
+
+import argparse
+import statistics
+import time
+import timeit
+import tracemalloc
+
+import numpy as np
+from matplotlib.figure import Figure
+from workloads import WORKLOADS
+
+SIDES = (4, 32, 256, 1001, 3000, 9487)
+
+
+def seconds(contenders, elements):
+    """Each contender's median over five interleaved rounds."""
+    calls = max(1, min(2000, 4_000_000 // elements))
+    rounds = {name: [] for name in contenders}
+    for _ in range(5):
+        for name, call in contenders.items():
+            time.sleep(0.03)  # the last contender's threads stop spinning
+            rounds[name].append(min(timeit.repeat(call, number=calls, repeat=3)) / calls)
+    return {name: statistics.median(times) for name, times in rounds.items()}
+
+
+def extra_bytes(call):
+    """The peak allocation beyond the result."""
+    tracemalloc.start()
+    result = call()
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak - min(kept, result.nbytes)
+
+
+def plot(times, sides, path):
+    figure = Figure(figsize=(11, 3 * -(-len(times) // 4)), layout="constrained")
+    panels = figure.subplots(-(-len(times) // 4), 4, sharex=True, sharey=True, squeeze=False)
+    for panel, (workload, rows) in zip(panels.flat, times.items(), strict=False):
+        for name in rows[0]:
+            panel.loglog([side**2 for side in sides], [row[name] for row in rows], marker=".", label=name)
+        panel.set_title(workload, fontsize=10)
+        panel.grid(alpha=0.3)
+    figure.supxlabel("elements")
+    figure.supylabel("seconds for a call")
+    panels[0, 0].legend()
+    figure.savefig(path, dpi=90)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sides", type=int, nargs="+", default=SIDES)
+    parser.add_argument("--plot", help="write a picture here")
+    options = parser.parse_args()
+    print("| elements |", " | ".join(f"{side**2:,}" for side in options.sides), "| most extra memory |")
+    print("|---" * (len(options.sides) + 2) + "|")
+    times = {}
+    for workload, make in WORKLOADS.items():
+        times[workload], extra = [], 0
+        for side in options.sides:
+            contenders = make(side)
+            np.testing.assert_allclose(contenders["opdispatch"](), contenders["PyTorch"](), rtol=1e-3)
+            extra = max(extra, extra_bytes(contenders["opdispatch"]))
+            times[workload].append(seconds(contenders, side**2))
+        cells = [
+            " / ".join(f"{row[peer] / row['opdispatch']:.1f}" for peer in ("NumPy", "PyTorch"))
+            for row in times[workload]
+        ]
+        print(f"| {workload} | {' | '.join(cells)} | {extra >> 10} KiB |", flush=True)
+    if options.plot:
+        plot(times, options.sides, options.plot)
+
+
+if __name__ == "__main__":
+    main()
