@@ -50,3 +50,8 @@ include:
   - registry.d/arithmetic.yaml
   - registry.d/indexing.yaml
   - registry.d/reductions.yaml
+  - registry.d/pointwise.yaml
+  - registry.d/shapes.yaml
+  - registry.d/random.yaml
+  - registry.d/norms.yaml
+  - registry.d/products.yaml

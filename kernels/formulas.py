@@ -1,5 +1,6 @@
 """Formulas: trees of scalar functions, which tiles.py compiles and `evaluate` runs with NumPy."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from opdispatch.arrays import numpy_dtype
 from opdispatch.dtypes import is_complex, widened
 
-Function = str | Callable[..., Any]  # a name in functions.py, or a user's own function
+Function = str | Callable[..., Any]  # a name in functions.py, `module.name` under kernels/, or a user's own function
 
 
 class Formula(NamedTuple):
@@ -20,9 +21,10 @@ class Formula(NamedTuple):
 
 
 def scalar_function(function: Function) -> Callable[..., Any]:
-    from opdispatch.kernels import functions
-
-    return getattr(functions, function) if isinstance(function, str) else function
+    if not isinstance(function, str):
+        return function
+    module, _, name = function.rpartition(".")
+    return getattr(importlib.import_module(f"opdispatch.kernels.{module or 'functions'}"), name)
 
 
 def widen(x: np.ndarray) -> np.ndarray:

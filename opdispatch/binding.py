@@ -149,7 +149,8 @@ def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, ar
     out_is_self = op.written == 0 or (is_alias and arrays.is_same_view(values[0], out_arrays[0]))
     out_specs = tuple(spec.spec if isinstance(spec, Stored) else spec for spec, _ in outs)
     is_plain = all(a is b for a, b in zip((*arguments, *given_outs), (*values, *out_arrays), strict=True))
-    request = Request(op, architecture, api, tuple(described), out_specs, out_is_self)
+    written = [repr(x) for x, each in zip(described, op.signature.parameters, strict=True) if each.kind == "number"]
+    request = Request(op, architecture, api, tuple(described), out_specs, out_is_self, " ".join(written))
     return Call(request, arguments, values + members, given_outs, out_arrays, is_plain)
 
 

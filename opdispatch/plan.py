@@ -131,6 +131,7 @@ class Plan:
     inputs: tuple[tuple[str, Buffer], ...]  # tensors, by name
     scalars: tuple[Scalar, ...]
     outputs: tuple[Buffer, ...]
+    absent: frozenset[int]  # the positions of outputs that were not asked for, which come back as None
     constants: tuple[tuple[Any, str], ...]
     guards: tuple[Guard, ...]
     out_is_self: bool

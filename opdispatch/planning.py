@@ -36,6 +36,7 @@ class Request(NamedTuple):
     arguments: tuple[Any, ...]
     outs: tuple[TensorSpec | None, ...]
     out_is_self: bool = False
+    numbers: str = ""  # the `number` attributes as written, since 1 equals 1.0 and 0.0 equals -0.0
 
 
 def plan(request: Request, values: Sequence[Any]) -> Plan:
@@ -166,6 +167,9 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     names = op.signature.outputs if op.written is None else [op.signature.names[op.written]]
     outputs = []
     for position, (result, out, slot) in enumerate(zip(results, p.outs, out_slots, strict=True)):
+        if result is None:
+            outputs.append(Buffer(TensorSpec([0], "bool"), slot))
+            continue
         if out is None or p.is_data_dependent:
             p.out_dtype(result.dtype, position)
             out = _tensor(TensorSpec(result.shape, result.dtype), slot)
@@ -176,7 +180,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
     if request.arch.is_among(op.undocumented_on):
         p.caveat(f"the vendor's manual does not list this op for {request.arch.name}, though its code accepts it")
-    if not any(result.size for result in results):
+    if not any(result.size for result in results if result):
         p.launches, p.touched, p.work = [], [], [node for node in p.work if not node.outputs and not node.launches]
     return Plan(
         op=op.name,
@@ -189,6 +193,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         inputs=tuple((name, x.buffer) for name, x in tensors),
         scalars=tuple(given for given in arguments if isinstance(given, Scalar)),
         outputs=tuple(outputs),
+        absent=frozenset(position for position, result in enumerate(results) if result is None),
         constants=tuple(p.constants),
         guards=tuple(p.guards),
         out_is_self=request.out_is_self,

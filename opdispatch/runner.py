@@ -114,6 +114,7 @@ class Runner:
             results = [held[self.slots[buffer]] for buffer in self.result_buffers]
         else:
             results = held[self.first_output : self.first_output + len(self.outputs)]
+        results = [None if position in self.plan.absent else result for position, result in enumerate(results)]
         return results[0] if len(results) == 1 else tuple(results)
 
     def _out_of_memory(self) -> DispatchError:

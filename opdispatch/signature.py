@@ -19,6 +19,7 @@ TENSOR_KINDS = ("Tensor", "Index", "Storage", "Operand")
 # A plan depends on these values, and not on a Scalar's. `a|b|c` is an int that may be given by name.
 ATTRIBUTE_KINDS = ("int", "int[]", "number", "bool", "bool[]", "str", "dtype")
 
+_SUFFIX = re.compile("_(ref|optional)$")  # as in aclnn's selfRef and biasOptional; callers may leave it off
 _PARAMETER = re.compile(r"(\w+): ([\w|]+(?:\[\])?)(\??)(?: = (.+))?")
 
 
@@ -89,8 +90,7 @@ class Signature:
             raise DispatchError(f"takes at most {len(names)} arguments ({', '.join(names)}), but got {len(args)}")
         values = [*args, *[REQUIRED] * (len(names) - len(args))]
         for given, value in kwargs.items():
-            # aclnn calls an in-place op's first argument selfRef.
-            name = next((name for name in names if name.removesuffix("_ref") == given.removesuffix("_ref")), None)
+            name = next((name for name in names if _SUFFIX.sub("", name) == _SUFFIX.sub("", given)), None)
             if name is None:
                 raise unknown("argument", given, names)
             if values[names.index(name)] is not REQUIRED:

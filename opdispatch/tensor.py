@@ -133,8 +133,8 @@ def wrap_results(op: Op, arch: str, arguments: Sequence[Any], results: Sequence[
             params[name] = value
     is_linked = any(isinstance(x, Tensor) and x.requires_grad for x in inputs)
     link = Link(op.name, tuple(inputs), params, arch, tuple(map(version_of, inputs))) if is_linked else None
-    tensors = [result if isinstance(result, Tensor) else Tensor(result) for result in results]
-    for tensor in tensors:
+    tensors = [result if isinstance(result, Tensor | None) else Tensor(result) for result in results]
+    for tensor in filter(None, tensors):
         tensor._storage.version += 1
         if tensor.link or link:
             tensor.link = link if kind(tensor.dtype.name) >= FLOATING else None

@@ -84,7 +84,7 @@ def expected_for(op, arguments, reference):
     def call(widen):
         converted = [for_torch(*pair, widen) for pair in zip(op.signature.parameters, arguments, strict=True)]
         with warnings.catch_warnings(action="ignore"):
-            return [to_numpy(result) for result in as_tuple(reference.function(*converted))]
+            return [None if x is None else to_numpy(x) for x in as_tuple(reference.function(*converted))]
 
     try:
         return call(widen=False), not (reference.chip_dtypes or op.twin_of)
@@ -102,15 +102,18 @@ def check_call(op, arch, dtype, values, layout, on_generic):
     except od.DispatchError as error:
         assert error.chip_refuses, error
         return False
-    expected, has_dtypes = expected_for(op, arguments, reference)
+    expected, has_dtypes = expected_for(op, arguments, reference) if reference.function else (None, True)
     ulps = reference.ulps(dtype, arch) if callable(reference.ulps) else reference.ulps
     with generic_kernels() if on_generic else contextlib.nullcontext():
-        results = [np.asarray(result) for result in as_tuple(executor.run())]
-        for result, wanted in zip(results, expected, strict=True):
+        results = [None if result is None else np.asarray(result) for result in as_tuple(executor.run())]
+        for result, wanted in zip(results, expected or results, strict=True):
+            if result is None or wanted is None:
+                assert result is wanted
+                continue
             is_typed = has_dtypes and dtype != "hifloat8"
             with np.errstate(all="ignore"):
                 assert_same(result, wanted if is_typed else cast(wanted, result.dtype.name), ulps, reference.floor)
-        if not op.is_inplace and layout in ("contiguous", "strided"):
+        if not op.is_inplace and layout in ("contiguous", "strided") and all(x is not None for x in results):
             check_out(op, arch, given, results, step=1 + (layout == "strided"))
     return True
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 class Reference:
     # Takes the op's arguments in order, with torch tensors and dtypes, and returns a tensor or a tuple of them.
     # Where PyTorch lacks the dtype, it is called again with a wider one, and its result is rounded.
-    function: Callable
+    # None is for random ops, whose values have tests of their own.
+    function: Callable | None
     # Calls beyond the registry's examples, as for `explain`, with T for the dtype. A chip may refuse some.
     calls: tuple[str, ...] = ()
     # By argument, (low, high) or a function of (shape, dtype). Edge values never replace these.
