@@ -55,3 +55,4 @@ include:
   - registry.d/random.yaml
   - registry.d/norms.yaml
   - registry.d/products.yaml
+  - registry.d/long_tail.yaml

@@ -22,7 +22,9 @@ class Formula(NamedTuple):
 
 def scalar_function(function: Function) -> Callable[..., Any]:
     if not isinstance(function, str):
-        return function
+        from opdispatch.kernels.jit import users_function
+
+        return users_function(function)
     module, _, name = function.rpartition(".")
     return getattr(importlib.import_module(f"opdispatch.kernels.{module or 'functions'}"), name)
 
@@ -51,4 +53,10 @@ def evaluate(formula: Formula | int, inputs: Sequence[np.ndarray]) -> np.ndarray
     arguments = [evaluate(argument, inputs) for argument in formula.arguments]
     if formula.function == "copy":
         return cast(arguments[0], formula.dtype)
-    return cast(np.asarray(scalar_function(formula.function)(*map(widen, arguments))), formula.dtype)
+    if isinstance(formula.function, str):
+        on_arrays = scalar_function(formula.function)
+    else:
+        from opdispatch.kernels.jit import users_ufunc
+
+        on_arrays = users_ufunc(formula.function)
+    return cast(np.asarray(on_arrays(*map(widen, arguments))), formula.dtype)

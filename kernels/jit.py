@@ -1,15 +1,19 @@
 """Compiling: Numba's options and its disk cache, in one place."""
 
+import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from numba import cfunc, types
+from numba import cfunc, types, vectorize
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError
 from numba.extending import register_jitable
+
+from opdispatch.errors import NO_KERNEL, DispatchError
 
 Factory = Callable[..., Callable[..., Any]]
 
@@ -38,17 +42,44 @@ def _sources_digest() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
+@contextlib.contextmanager
+def _blaming(function: Callable[..., Any]) -> Iterator[None]:
+    try:
+        yield
+    except NumbaError as error:
+        message = f"Numba cannot compile {function.__name__} for these dtypes; it may use arithmetic, `if` and `math`"
+        raise DispatchError(message, NO_KERNEL) from error
+
+
+users_function = functools.cache(inline)
+
+
+@functools.cache
+def users_ufunc(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A user's scalar function on whole arrays. Unlike ours it may branch, so NumPy cannot run it as it is."""
+    # A ufunc would cast to the first loop that it compiled, so each mix of dtypes gets its own.
+    for_dtypes = functools.cache(lambda *dtypes: vectorize(function))
+
+    def on_arrays(*arrays: Any) -> Any:
+        with _blaming(function):
+            return for_dtypes(*(array.dtype for array in arrays))(*arrays)
+
+    return on_arrays
+
+
 def _compile(function: Callable[..., Any], signature: Any, variant: tuple[Any, ...]) -> int:
     # A name of its own gives each variant its own cache index, which processes cannot race on. The digest
     # retires it when any kernel source changes; Numba watches only the file that defines the function.
     labels = [f"{part.__module__}.{part.__name__}" if callable(part) else part for part in variant]
     digest = hashlib.sha256(_sources_digest() + repr(labels).encode()).hexdigest()[:16]
     function.__qualname__ = f"{function.__qualname__.partition('.')[0]}_{digest}"
-    is_ours = all(part.__module__.startswith(__package__) for part in variant if callable(part))
-    try:
-        compiled = cfunc(signature, cache=is_ours, **OPTIONS)(function)
-    except (OSError, RuntimeError):  # no writable cache folder, or a full disk
-        compiled = cfunc(signature, **OPTIONS)(function)
+    # Nothing would retire a cached kernel when a user's function changes.
+    foreign = [part for part in variant if callable(part) and not str(part.__module__).startswith(__package__)]
+    with _blaming(foreign[0]) if foreign else contextlib.nullcontext():
+        try:
+            compiled = cfunc(signature, cache=not foreign, **OPTIONS)(function)
+        except (OSError, RuntimeError):  # no writable cache folder, or a full disk
+            compiled = cfunc(signature, **OPTIONS)(function)
     _compiled.append(compiled)
     return compiled.address
 

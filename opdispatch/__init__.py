@@ -7,10 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opdispatch.custom import custom_op, pointwise_op
     from opdispatch.dispatch import execute
     from opdispatch.errors import DispatchError
     from opdispatch.executor import Executor, prepare
     from opdispatch.kernels.threads import get_num_threads, set_num_threads
+    from opdispatch.registry import load_registry
     from opdispatch.scope import use_arch
     from opdispatch.specs import Launch, TensorSpec
     from opdispatch.support import supported_dtypes
@@ -25,8 +27,11 @@ __all__ = [
     "TensorSpec",
     "Trace",
     "change_data_ptr",
+    "custom_op",
     "execute",
     "get_num_threads",
+    "load_registry",
+    "pointwise_op",
     "prepare",
     "set_num_threads",
     "supported_dtypes",
@@ -38,6 +43,8 @@ __all__ = [
 _HOMES = {
     "errors": ["DispatchError"],
     "specs": ["Launch", "TensorSpec"],
+    "registry": ["load_registry"],
+    "custom": ["custom_op", "pointwise_op"],
     "scope": ["use_arch"],
     "support": ["supported_dtypes"],
     "traces": ["Trace", "trace"],

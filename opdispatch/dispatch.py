@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from opdispatch import planning
+from opdispatch import planning, registry
 from opdispatch.binding import Call, bind, check_outs
 from opdispatch.errors import DispatchError, refusal
 from opdispatch.plan import Plan
@@ -38,6 +38,7 @@ def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
     cache[key] = value
 
 
+@registry.on_change
 def forget_plans() -> None:
     for cache in (_plans, _shortcuts, _scalar_positions):
         cache.clear()

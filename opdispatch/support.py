@@ -64,5 +64,5 @@ def supported_dtypes(op: str, arch: str | None = None) -> dict[str, str]:
     if chip.is_among(entry.missing_on) or not entry.accepts:
         return {}
     accepted, slow = facts.dtypes(next(iter(entry.accepts.values())), chip), facts.dtypes(entry.aicpu, chip)
-    others = "AiCore" if entry.aicpu.on(chip) else "accepted"
+    others = "AiCore" if entry.aicpu.entries else "accepted"
     return {dtype: "AiCpu" if dtype in slow else others for dtype in in_order(accepted)}

@@ -14,6 +14,17 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every op on every dtype, layout and architecture")
 
 
+@pytest.fixture(autouse=True)
+def built_in_registry():
+    """Undo a test's overlays and ops."""
+    from opdispatch import registry
+
+    before = registry.current()
+    yield
+    if registry.current() is not before:
+        registry.install(before)
+
+
 @pytest.fixture
 def full(request):
     return request.config.getoption("--full")

@@ -4,8 +4,6 @@ import pytest
 
 import opdispatch as od
 from opdispatch import registry
-from opdispatch.registry.facts import Registry
-from opdispatch.registry.loader import load
 
 
 @pytest.mark.parametrize(
@@ -42,12 +40,20 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (BOMB, "expands past"),
         ("#" * (2 << 20), "larger than the limit"),
         ("include: [mine.yaml]", "includes itself"),
+        ("kernels: {Mull: float16}", "did you mean Mul"),
+        ("kernels: {Cast: float16}", "go under `targets`"),
+        ("kernels: {Mul: {when: {all: {rank: 'x > 2'}}}}", "unknown key"),
+        ("ops: {Mull: {missing_on: 910b}}", "did you mean Mul"),
+        ("ops: {Mul: {family: copies.cast}}", "unknown key"),
+        ("ops: {Mul: {rules: {strided_rank: many}}}", "a value like 4"),
+        ("architectures: {mine: {}}", "needs `extends`"),
+        ("version: 2", "reads version 1"),
     ],
-    ids=range(12),
+    ids=range(20),
 )
 def test_errors_name_the_place(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
-    facts = Registry()
-    load(facts, registry.BUILT_IN)
+    before = registry.current()
     with pytest.raises(od.DispatchError, match=rf"mine.yaml.*{message}"):
-        load(facts, tmp_path / "mine.yaml")
+        od.load_registry(tmp_path / "mine.yaml")
+    assert registry.current() is before

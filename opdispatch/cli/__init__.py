@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from opdispatch.cli import calls, lookups, traces
-from opdispatch.cli.common import complain
+from opdispatch.cli import calls, lookups, overlays, traces
+from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.errors import DispatchError
 
 app = typer.Typer(
@@ -21,6 +21,12 @@ app.command(context_settings={"ignore_unknown_options": True})(calls.explain)
 app.command(context_settings={"ignore_unknown_options": True})(calls.run)
 app.command()(calls.warmup)
 app.add_typer(traces.app, name="trace")
+app.add_typer(overlays.app, name="registry")
+
+
+@app.callback()
+def _shared_options(overlays: RegistryFiles = None) -> None:
+    """--registry may also come before the command."""
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import opdispatch
-from opdispatch.cli.common import Arch, AsJson, show, show_json
+from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
 from opdispatch.errors import DispatchError
 from opdispatch.notation import parse_call, parse_value
 from opdispatch.tables import plain, plan_view, trace_view
@@ -35,6 +35,7 @@ def explain(
     out: Annotated[str | None, typer.Option(help="The output tensor, or a list of them.")] = None,
     api: Api = "aclnn",
     as_json: AsJson = False,
+    overlays: RegistryFiles = None,
 ) -> None:
     """Show what the chip would launch for a call, with no data."""
     args, kwargs = parse_call(arguments or [], _word)
@@ -59,6 +60,7 @@ def run(
     arch: Arch = None,
     api: Api = "aclnn",
     trace: Annotated[Path | None, typer.Option(help="Save the launches here, as JSON.")] = None,
+    overlays: RegistryFiles = None,
 ) -> None:
     """Run a call on .npy files, and show its launches."""
     from opdispatch import npy
@@ -91,6 +93,7 @@ def warmup(
         list[str] | None, typer.Option(help="A dtype to compile for; by default the floats up to 32 bits.")
     ] = None,
     arch: Arch = None,
+    overlays: RegistryFiles = None,
 ) -> None:
     """Compile kernels ahead of time, into the disk cache."""
     from rich.progress import track

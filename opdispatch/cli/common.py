@@ -2,15 +2,32 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console, RenderableType
 
+from opdispatch import registry
 from opdispatch.errors import DispatchError
 from opdispatch.tables import plain
 
+
+def _load_overlays(paths: list[Path] | None) -> list[Path] | None:
+    for path in paths or ():
+        registry.load_registry(path)
+    return paths
+
+
 Arch = Annotated[str | None, typer.Option(help="The architecture, by any of its names: 910b, A2, 310P3.")]
+RegistryFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--registry",
+        help="An overlay YAML that amends the facts.",
+        callback=_load_overlays,
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

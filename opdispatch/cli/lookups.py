@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from opdispatch import registry
-from opdispatch.cli.common import Arch, AsJson, show, show_json
+from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
 from opdispatch.dtypes import DTYPES
 from opdispatch.support import supported_dtypes
 from opdispatch.tables import CORE_STYLES, plain, table
 
 
-def archs(as_json: AsJson = False) -> None:
+def archs(as_json: AsJson = False, overlays: RegistryFiles = None) -> None:
     """List the architectures and their other names."""
     facts = registry.current()
     if as_json:
@@ -29,6 +29,7 @@ def dtypes(
     ] = None,
     arch: Arch = None,
     as_json: AsJson = False,
+    overlays: RegistryFiles = None,
 ) -> None:
     """Show which dtypes run on AiCore, fall back or are refused, for a plain call on contiguous inputs."""
     facts = registry.current()

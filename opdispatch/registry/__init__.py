@@ -1,17 +1,67 @@
-"""The registry in force, read on first use."""
+"""The registry in force: the built-in one, read on first use, then the user's overlays and ops."""
 
-import functools
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from opdispatch.registry.facts import Registry
 
 BUILT_IN = Path(__file__).with_name("registry.yaml")
+VARIABLE = "OPDISPATCH_REGISTRY"
+
+_in_force: Registry | None = None
+_listeners: list[Callable[[], None]] = []
+_lock = threading.RLock()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-@functools.cache
 def current() -> Registry:
+    return _in_force or _read()
+
+
+def _read() -> Registry:
+    from opdispatch.registry.loader import load
+    from opdispatch.registry.schema import BuiltIn
+
+    with _lock:
+        if _in_force is None:
+            registry = Registry()
+            load(registry, BUILT_IN, BuiltIn)
+            for path in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
+                load(registry, Path(path))
+            install(registry)
+    return current()
+
+
+def on_change(listener: Callable[[], None]) -> Callable[[], None]:
+    """Call this whenever the facts change, to drop what was derived from them."""
+    _listeners.append(listener)
+    return listener
+
+
+def install(registry: Registry) -> None:
+    global _in_force
+    _in_force = registry
+    for listener in _listeners:
+        listener()
+
+
+@contextlib.contextmanager
+def amending() -> Iterator[Registry]:
+    """A copy of the registry, which comes into force unless an error is raised."""
+    with _lock:
+        amended = current().copy()
+        yield amended
+        install(amended)
+
+
+def load_registry(path: str | os.PathLike[str]) -> None:
+    """Amend the facts with an overlay YAML, for the whole process. A bad file changes nothing."""
     from opdispatch.registry.loader import load
 
-    registry = Registry()
-    load(registry, BUILT_IN)
-    return registry
+    with amending() as registry:
+        load(registry, Path(path))

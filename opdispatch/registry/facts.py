@@ -1,5 +1,6 @@
 """The registry once it is read: architectures, kernels and ops, with look-ups by chip."""
 
+import copy
 import functools
 import re
 from dataclasses import dataclass, field
@@ -109,6 +110,12 @@ class Registry:
         self.ops: dict[str, Op] = {}  # by lower-case name
         self.spellings: dict[str, str] = {}
         self.dtypes = functools.cache(self._dtypes)
+
+    def copy(self) -> "Registry":
+        """One that can be amended while calls still use this one."""
+        copied = Registry()
+        vars(copied).update({name: copy.copy(value) for name, value in vars(self).items() if name != "dtypes"})
+        return copied
 
     def _dtypes(self, listed: DtypeList, arch: Architecture) -> frozenset[str]:
         """The dtypes of a list on one chip."""

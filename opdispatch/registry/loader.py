@@ -1,29 +1,29 @@
 """Adding a file to a registry. A later file amends what the earlier ones said."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from opdispatch.dtypes import DTYPES, ITEMSIZE
+from opdispatch.dtypes import DTYPES
 from opdispatch.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
-from opdispatch.registry.facts import Architecture, ByChip, Chips, DtypeList, Kernel, Op, Registry, spelling
-from opdispatch.registry.schema import ArchitectureEntry, KernelEntry, OpEntry, OpFacts, RegistryFile
+from opdispatch.registry.facts import Architecture, ByChip, Kernel, Op, Registry, spelling
+from opdispatch.registry.lists import ListReader, split
+from opdispatch.registry.schema import ArchitectureEntry, BuiltIn, KernelEntry, OpEntry, OpFacts, Overlay
 
 MAX_FILES = 64
 
 
-def load(registry: Registry, path: Path) -> None:
+def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None:
     """Add a file and those that it includes."""
     paths, loaders = [path], []
     for each in paths:
         if len(paths) > MAX_FILES:
             raise DispatchError(f"{path} includes itself, or more than {MAX_FILES} files")
-        loaders.append(_Loader(registry, Document(each)))
+        loaders.append(_Loader(registry, Document(each), model))
         paths += [each.parent / name for name in loaders[-1].file.include]
     for loader in loaders:
         loader.add()
@@ -31,34 +31,37 @@ def load(registry: Registry, path: Path) -> None:
         loader.check_references()
 
 
-def _split(words: str | None) -> tuple[str, ...]:
-    return tuple((words or "").replace(",", " ").split())
+def _arguments(op: Op) -> list[str]:
+    """The names that `accepts` may use."""
+    return [*op.signature.names, *op.signature.outputs, *op.deferred] if op.family else list(op.accepts)
 
 
-class _Loader:
-    def __init__(self, registry: Registry, document: Document) -> None:
-        self.registry, self.document = registry, document
-        self.place: tuple[str, ...] = ()
+def _check_setting(kind: str, name: str, values: Iterable[Any], known: Mapping[str, Any]) -> None:
+    """An overlay may change a setting's value, but not its type."""
+    if name not in known:
+        raise unknown(kind, name, known)
+    for value in values:
+        if type(value) is not type(known[name]):
+            raise DispatchError(f"this takes a value like {str(known[name]).lower()}, not {value!r}")
+
+
+class _Loader(ListReader):
+    def __init__(self, registry: Registry, document: Document, model: type[Overlay]) -> None:
+        super().__init__(registry, document.error)
+        self.is_overlay = model is not BuiltIn
+        data = {} if document.data is None else document.data
+        if isinstance(data, dict):  # a section whose lines are all commented out reads as null
+            data = {key: value for key, value in data.items() if value is not None}
+            if isinstance(version := data.get("version"), int) and version > 1:
+                raise document.error(["version"], f"this release reads version 1, not {version}")
         try:
-            self.file = RegistryFile.model_validate({} if document.data is None else document.data)
+            self.file = model.model_validate(data)
         except ValidationError as invalid:
             problem = max(invalid.errors(), key=lambda problem: len(problem["loc"]))
-            place = [part for part in problem["loc"] if part not in ("OpFacts", "bool", "int", "str")]
+            place = [part for part in problem["loc"] if part not in ("TwinEntry", "bool", "int", "str")]
             place = [str(part) if (*place[:at], str(part)) in document.lines else part for at, part in enumerate(place)]
             messages = {"extra_forbidden": "unknown key", "model_type": "this must be a mapping of keys to values"}
             raise document.error(place, messages.get(problem["type"], problem["msg"])) from None
-
-    @contextlib.contextmanager
-    def at(self, *keys: str) -> Iterator[None]:
-        """Give errors raised inside their place in the file."""
-        outer, self.place = self.place, self.place + keys
-        try:
-            yield
-        except DispatchError as error:
-            if outer:
-                raise
-            raise self.document.error(self.place, str(error)) from None
-        self.place = outer
 
     def add(self) -> None:
         registry, file = self.registry, self.file
@@ -68,7 +71,7 @@ class _Loader:
             ("chip_groups", self.add_group),
             ("dtype_sets", self.add_set),
             ("kernels", self.add_kernel),
-            ("ops", self.add_op),
+            ("ops", self.amend_op if self.is_overlay else self.add_op),
         ):
             for name, entry in getattr(file, section).items():
                 with self.at(section, name):
@@ -76,40 +79,6 @@ class _Loader:
         if file.default_architecture:
             with self.at("default_architecture"):
                 registry.default_architecture = registry.architecture(file.default_architecture).name
-
-    def chips(self, words: str | None) -> frozenset[str]:
-        registry = self.registry
-        groups = {**registry.chip_groups, "all": registry.architectures}
-        return frozenset().union(*(groups.get(word) or [registry.architecture(word).name] for word in _split(words)))
-
-    def by_chip(self, entries: Mapping[str, Any]) -> ByChip[Any]:
-        resolved: list[tuple[Chips, Any]] = []
-        for words, value in entries.items():
-            if words == "all":
-                resolved.append((None, value))
-            else:
-                with self.at(words):
-                    resolved.append((self.chips(words), value))
-        return ByChip(tuple(resolved))
-
-    def dtype_list(self, entries: Mapping[str, str], *keys: str) -> DtypeList:
-        with self.at(*keys):
-            split = {chips: _split(words) for chips, words in entries.items()}
-            for chips, words in split.items():
-                for word in words:
-                    name = word.lstrip("+-")
-                    if name not in ITEMSIZE and name not in self.registry.dtype_sets and name not in ("any", "none"):
-                        self.place += (chips,) * (chips != "all")
-                        raise unknown("dtype", name, [*DTYPES, *self.registry.dtype_sets])
-            return self.by_chip(split)
-
-    def amended(self, old: Mapping[str, DtypeList], entries: Mapping[str, Any], section: str) -> dict[str, DtypeList]:
-        """Named lists, where one key may hold several names."""
-        lists = dict(old)
-        for names, entry in entries.items():
-            added = self.dtype_list(entry, section, names)
-            lists |= {name: lists.get(name, ByChip()).then(added) for name in _split(names)}
-        return lists
 
     def add_architecture(self, name: str, entry: ArchitectureEntry) -> None:
         registry = self.registry
@@ -119,9 +88,10 @@ class _Loader:
         base = registry.architecture(entry.extends) if entry.extends else known
         if base is None and registry.default_architecture:
             raise DispatchError("a new architecture needs `extends`, which names the one that it starts from")
-        for trait in entry.traits.keys() - base.traits.keys() if base else ():
-            self.place += ("traits", trait)
-            raise unknown("trait", trait, base.traits if base else ())
+        for trait, value in entry.traits.items():
+            if base:
+                with self.at("traits", trait):
+                    _check_setting("trait", trait, [value], base.traits)
         name = known.name if known else name
         registry.architectures[name] = Architecture(
             name,
@@ -144,8 +114,13 @@ class _Loader:
         self.registry.dtype_sets[name] = self.dtype_list(entries)
 
     def add_kernel(self, name: str, entry: KernelEntry) -> None:
+        fallbacks = {other.otherwise for other in self.file.kernels.values()}
+        if self.is_overlay and name not in self.registry.kernels and name not in fallbacks:
+            raise unknown("kernel", name, self.registry.kernels)
         old = self.registry.kernels.get(name) or Kernel(name)
-        for source in set(_split(" ".join(entry.targets))) - set(DTYPES):
+        if self.is_overlay and (entry.aicore if old.targets else entry.targets):
+            raise DispatchError(f"{name}'s AiCore dtypes go under `{'targets' if old.targets else 'aicore'}`")
+        for source in set(split(" ".join(entry.targets))) - set(DTYPES):
             raise unknown("dtype", source, DTYPES)
         with self.at("when"):
             when = self.by_chip({chips: each.model_dump(exclude_unset=True) for chips, each in entry.when.items()})
@@ -166,36 +141,49 @@ class _Loader:
                 rules[name] = rules.get(name, ByChip()).then(self.by_chip(rule))
         with self.at("missing_on"):
             missing_on = op.missing_on | self.chips(facts.missing_on)
+        with self.at("undocumented_on"):
+            undocumented_on = op.undocumented_on | self.chips(facts.undocumented_on)
         return replace(
             op,
             accepts=self.amended(op.accepts, facts.accepts, "accepts"),
             lists=self.amended(op.lists, facts.lists, "lists"),
             rules=rules,
             missing_on=missing_on,
-            examples=tuple(facts.examples) or op.examples,
+            undocumented_on=undocumented_on,
+            aicpu=op.aicpu.then(self.dtype_list(facts.aicpu, "aicpu")),
+            examples=tuple(getattr(facts, "examples", ())) or op.examples,
         )
 
+    def amend_op(self, name: str, facts: OpFacts) -> None:
+        op = self.registry.op(name)
+        for section, known in (("accepts", _arguments(op)), ("lists", op.lists)):
+            for names in getattr(facts, section):
+                for stray in set(split(names)) - set(known):
+                    self.place += (section, names)
+                    raise unknown("argument" if section == "accepts" else "list", stray, known)
+        for rule, values in facts.rules.items():
+            with self.at("rules", rule):
+                _check_setting("rule", rule, values.values(), {key: by.entries[0][1] for key, by in op.rules.items()})
+        if facts.aicpu and op.family:
+            self.place += ("aicpu",)
+            raise DispatchError(f"{op.name}'s core follows from its kernels, so amend the list under `kernels`")
+        twin = self.registry.ops.get(f"inplace{op.name.lower()}")
+        for each in [op, twin] if twin and twin.twin_of == op.name else [op]:
+            self.registry.ops[each.name.lower()] = self.with_facts(each, facts)
+
     def add_op(self, name: str, entry: OpEntry) -> None:
-        ops = self.registry.ops
-        name = name.removeprefix("aclnn")
-        old = ops.get(name.lower()) or Op(name)
         names = ("args", "family", "kernel", "function", "scalar_form", "runs_as", "aclop")
         given = {key: getattr(entry, key) for key in names if getattr(entry, key)}
-        given |= {key: _split(getattr(entry, key)) for key in ("aclop_without", "deferred") if getattr(entry, key)}
-        with self.at("undocumented_on"):
-            given["undocumented_on"] = old.undocumented_on | self.chips(entry.undocumented_on)
-        given["aicpu"] = old.aicpu.then(self.dtype_list(entry.aicpu, "aicpu"))
-        op = ops[name.lower()] = self.with_facts(replace(old, **given), entry)
-        twin = ops.get(f"inplace{name.lower()}")
-        if twin and twin.twin_of == op.name:
-            twin = self.with_facts(twin, entry)
-        elif entry.inplace:
+        given |= {key: split(getattr(entry, key)) for key in ("aclop_without", "deferred")}
+        ops = [op := self.with_facts(Op(name, **given), entry)]
+        if entry.inplace:
             scalar_form = op.scalar_form and f"Inplace{op.scalar_form}"
-            twin = replace(op, name=f"Inplace{op.name}", twin_of=op.name, scalar_form=scalar_form)
-        else:
-            return
-        with self.at("inplace"):
-            ops[twin.name.lower()] = twin if isinstance(entry.inplace, bool) else self.with_facts(twin, entry.inplace)
+            twin = replace(op, name=f"Inplace{name}", twin_of=name, scalar_form=scalar_form)
+            with self.at("inplace"):
+                ops.append(twin if isinstance(entry.inplace, bool) else self.with_facts(twin, entry.inplace))
+        for each in ops:
+            if self.registry.ops.setdefault(each.name.lower(), each) is not each:
+                raise DispatchError(f"there already is an op called {each.name}")
 
     def check_references(self) -> None:
         registry = self.registry
@@ -208,15 +196,13 @@ class _Loader:
                     if following in chain:
                         raise DispatchError(f"{' to '.join(chain)} falls back to {following} again")
                     chain.append(following)
-        for name, entry in self.file.ops.items():
+        for name in self.file.ops:
             op = registry.op(name)
             with self.at("ops", name):
                 for other in filter(None, (op.scalar_form, op.runs_as, *op.aclop_without)):
                     registry.op(other)
                 if op.family and op.kernel and op.kernel not in registry.kernels:
                     raise unknown("kernel", op.kernel, registry.kernels)
-                if op.family and entry.accepts:
-                    known = [*op.signature.names, *op.signature.outputs, *op.deferred]
-                    for argument in op.accepts.keys() - known:
-                        self.place += ("accepts",)
-                        raise unknown("argument", argument, known)
+                for argument in op.accepts.keys() - _arguments(op):
+                    self.place += ("accepts",)
+                    raise unknown("argument", argument, _arguments(op))

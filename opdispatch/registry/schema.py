@@ -1,12 +1,13 @@
 """What a registry file may hold. docs/registry.md explains it."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 
 def _words(value: Any) -> Any:
-    return " ".join(map(str, value)) if isinstance(value, list) else value
+    return " ".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 def _by_chip(value: Any) -> Any:
@@ -57,30 +58,38 @@ class OpFacts(_Entry):
     lists: dict[str, Dtypes] = Field({}, description="Named dtype lists that the op's family consults.")
     rules: dict[str, Rule] = Field({}, description="Named settings that the op's family consults.")
     missing_on: Words | None = Field(None, description="Chips whose CANN lacks this aclnn op.")
-    examples: list[str] = Field([], description="Plain calls, as for `explain`, with T for the dtype.")
+    aicpu: Dtypes = Field({}, description="For an op that cannot run here: the accepted dtypes that end on AiCpu.")
+    undocumented_on: Words | None = Field(None, description="Chips that the vendor's manual omits for it.")
 
 
-class OpEntry(OpFacts):
+class TwinEntry(OpFacts):
+    examples: list[str] = []
+
+
+class OpEntry(TwinEntry):
+    """What only the built-in files may say, as it ties an op to code."""
+
     args: str | None = None
-    family: str | None = Field(None, description="The function under l2/ that plans it. Without one it cannot run.")
+    family: str | None = None
     kernel: str | None = None
     function: str | None = None
-    inplace: bool | OpFacts = Field(False, description="Whether it has an Inplace twin, or how that twin differs.")
-    scalar_form: str | None = Field(None, description="The op that runs when an operand is a scalar.")
-    runs_as: str | None = Field(None, description="The name that its launches carry.")
-    aclop: str | None = Field(None, description="The family function for the older path.")
-    aclop_without: Words | None = Field(None, description="Other ops whose absence also forces the older path.")
-    deferred: Words | None = Field(None, description="Names in `accepts` that the family checks itself.")
-    aicpu: Dtypes = Field({}, description="For an op with no family: the accepted dtypes that end on AiCpu.")
-    undocumented_on: Words | None = Field(None, description="Chips that the vendor's manual omits for it.")
+    inplace: bool | TwinEntry = False
+    scalar_form: str | None = None
+    runs_as: str | None = None
+    aclop: str | None = None
+    aclop_without: Words | None = None
+    deferred: Words | None = None
 
 
 def _kernel(value: Any) -> Any:
     return {"aicore": value} if isinstance(value, str | list) else value
 
 
-class RegistryFile(_Entry):
-    """An opdispatch registry, or an overlay on it."""
+_Kernel = Annotated[KernelEntry, BeforeValidator(_kernel, json_schema_input_type=_Words | KernelEntry)]
+
+
+class Overlay(_Entry):
+    """Additions and corrections to opdispatch's registry."""
 
     version: Annotated[int, Field(ge=1, le=1)] = 1
     facts_date: str | None = None
@@ -88,8 +97,10 @@ class RegistryFile(_Entry):
     architectures: dict[str, ArchitectureEntry] = {}
     chip_groups: dict[str, Words] = {}
     dtype_sets: dict[str, Dtypes] = {}
-    kernels: dict[
-        str, Annotated[KernelEntry, BeforeValidator(_kernel, json_schema_input_type=_Words | KernelEntry)]
-    ] = {}
-    ops: dict[str, OpEntry] = {}
+    kernels: dict[str, _Kernel] = {}
+    ops: Mapping[str, OpFacts] = {}
     include: list[str] = Field([], description="Files to read after this one, relative to it.")
+
+
+class BuiltIn(Overlay):
+    ops: Mapping[str, OpEntry] = {}
