@@ -16,7 +16,7 @@ from opdispatch.kernels.tiles import STREAM_BYTES
 from opdispatch.layouts import merge_axes
 
 BLOCK = 4096
-SCATTER_BLOCK_BYTES = 256 << 10  # of the target, which is hit at random and so must stay in the cache
+TABLE_BLOCK_BYTES = 256 << 10  # of the indexed tensor, which is hit at random and so must stay in the cache
 UFUNCS = {"add": np.add, "mul": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
 
 
@@ -119,78 +119,114 @@ def _select_native(source: Operand, index: Operand, out: Operand, *, dim: int) -
 index_select = Routine(_select_generic, _select_native)
 
 
-def _scatter_generic(index: np.ndarray, source: np.ndarray, target: np.ndarray, *, dim: int, combine: str) -> None:
+def _places(index: np.ndarray, dim: int) -> Any:
     places: Any = list(np.indices(index.shape, sparse=True))
     places[dim] = index
-    flat = np.ravel_multi_index(places, target.shape, mode="clip").ravel()
+    return tuple(places)
+
+
+def _scatter_generic(index: np.ndarray, source: np.ndarray, target: np.ndarray, *, dim: int, combine: str) -> None:
+    flat = np.ravel_multi_index(_places(index, dim), target.shape, mode="clip").ravel()
     if combine == "replace":
         target.reshape(-1)[flat] = source.ravel()
     else:
         UFUNCS[combine].at(target.reshape(-1), flat, source.ravel())
 
 
+def _gather_generic(index: np.ndarray, source: np.ndarray, out: np.ndarray, *, dim: int) -> None:
+    out[...] = source[_places(index, dim)]
+
+
+@inline
+def _move(combine: Any, is_gather: bool, table: Any, place: int, items: Any, at: int) -> None:
+    if is_gather:
+        items[at] = table[place]
+    else:
+        table[place] = combine(table[place], items[at])
+
+
 @task
-def _scatter_task(combine: Callable[..., Any], dtype: str, index_dtype: str, is_blocked: bool) -> Callable[..., int]:
-    index_per_line, source_per_line = 64 // ITEMSIZE[index_dtype], 64 // ITEMSIZE[dtype]
+def _elements_task(
+    combine: Callable[..., Any], dtype: str, index_dtype: str, is_blocked: bool, is_gather: bool
+) -> Callable[..., int]:
+    """Gathers and scatters walk alike. The index names places in `table`, and `items` has the index's shape."""
+    index_per_line, items_per_line = 64 // ITEMSIZE[index_dtype], 64 // ITEMSIZE[dtype]
+    items_at, table_at = (2, 1) if is_gather else (1, 2)
 
     # A unit is a block of lines along dim. No two lines meet, so the last write wins on any number of threads.
-    def scatter(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+    def walk(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, width, axes = params[0], params[1], params[2]
-        count, index_step, source_step, target_step = params[3], params[4], params[5], params[6]
-        lines, index_next, source_next, target_next = params[7], params[8], params[9], params[10]
+        count, index_step, items_step, table_step = params[3], params[4], params[5], params[6]
+        lines, index_next, items_next, table_next = params[7], params[8], params[9], params[10]
         blocks = (lines + width - 1) // width
         for unit in range(begin, end):
             rest, first = unit // blocks, unit % blocks * width
             index = reader(data[0], index_dtype) + first * index_next
-            source = reader(data[1], dtype) + first * source_next
-            target = pointer(data[2], dtype) + first * target_next
+            items = pointer(data[items_at], dtype) + first * items_next
+            table = pointer(data[table_at], dtype) + first * table_next
             for at in range(11, 3 + 4 * axes, 4):
                 rest, position = rest // params[at], rest % params[at]
-                index, source = index + position * params[at + 1], source + position * params[at + 2]
-                target = target + position * params[at + 3]
+                index, items = index + position * params[at + 1], items + position * params[at + 2]
+                table = table + position * params[at + 3]
             here = min(width, lines - first)
-            if is_blocked:
+            if not is_blocked:
+                for _ in range(here):
+                    if size <= 4 * count:
+                        for ahead in range(0, min(size, 512 * items_per_line), items_per_line):
+                            prefetch(table + (table_next + ahead))
+                    for step in range(count):
+                        place = within(index[step * index_step], size) * table_step
+                        _move(combine, is_gather, table, place, items, step * items_step)
+                    index, items, table = index + index_next, items + items_next, table + table_next
+            elif index_next == 0 and items_next == 1 and table_next == 1:  # an expanded index names whole rows
+                for step in range(count):
+                    row = table + within(index[step * index_step], size) * table_step
+                    for line in range(here):
+                        _move(combine, is_gather, row, line, items + step * items_step, line)
+            else:
                 for _ in range(count):
                     for line in range(0, here, index_per_line):
                         prefetch(index + (4 * index_step + line * index_next))
-                    for line in range(0, here, source_per_line):
-                        prefetch(source + (4 * source_step + line * source_next))
+                    for line in range(0, here, items_per_line):
+                        prefetch(items + (4 * items_step + line * items_next))
                     for line in range(here):
-                        place = within(index[line * index_next], size) * target_step + line * target_next
-                        target[place] = combine(target[place], source[line * source_next])
-                    index, source = index + index_step, source + source_step
-            else:
-                for _ in range(here):
-                    if size <= 4 * count:
-                        for ahead in range(0, min(size, 512 * source_per_line), source_per_line):
-                            prefetch(target + (target_next + ahead))
-                    for step in range(count):
-                        place = within(index[step * index_step], size) * target_step
-                        target[place] = combine(target[place], source[step * source_step])
-                    index, source, target = index + index_next, source + source_next, target + target_next
+                        place = within(index[line * index_next], size) * table_step + line * table_next
+                        _move(combine, is_gather, table, place, items, line * items_next)
+                    index, items = index + index_step, items + items_step
         return 0
 
-    return scatter
+    return walk
 
 
-def _scatter_native(index: Operand, source: Operand, target: Operand, *, dim: int, combine: str) -> list[Job]:
-    operands, size = (index, source, target), target.shape[dim]
+def elements_job(index: Operand, items: Operand, table: Operand, dim: int, combine: str, is_gather: bool) -> Job:
+    operands, size = (index, items, table), table.shape[dim]
     others = [axis for axis in range(len(index.shape)) if axis != dim]
     shape, strides = merge_axes([index.shape[a] for a in others], [[x.strides[a] for a in others] for x in operands])
     across = list(zip(shape, *strides, strict=True))[::-1] or [(1, 0, 0, 0)]
     along = (index.shape[dim], *(x.strides[dim] for x in operands))
     is_blocked = across[0][0] > 1 and across[0][3] < along[3]
     if is_blocked:
-        line = 64 // min(64, target.itemsize)
-        width = 1024 if across[0][1] == 0 else min(1024, max(line, SCATTER_BLOCK_BYTES // (size * 64) * line))
+        line = 64 // min(64, table.itemsize)
+        width = 1024 if across[0][1] == 0 else min(1024, max(line, TABLE_BLOCK_BYTES // (size * 64) * line))
     else:
         width = ceil_div(BLOCK, along[0])
-    dtype = RAW[target.itemsize] if combine == "replace" else target.dtype
-    code = _scatter_task(scalar_function(combine), dtype, index.dtype, is_blocked)
+    dtype = RAW[table.itemsize] if combine == "replace" else table.dtype
+    code = _elements_task(scalar_function(combine), dtype, index.dtype, is_blocked, is_gather)
     units = ceil_div(across[0][0], width) * math.prod(axis[0] for axis in across[1:])
     params = [size, width, 1 + len(across), *along, *(word for axis in across for word in axis)]
-    return [Job(code, units, params, index.size * (index.itemsize + 2 * target.itemsize))]
+    return Job(code, units, params, index.size * (index.itemsize + 2 * table.itemsize))
+
+
+def _scatter_native(index: Operand, source: Operand, target: Operand, *, dim: int, combine: str) -> list[Job]:
+    return [elements_job(index, source, target, dim, combine, is_gather=False)]
+
+
+def _gather_native(index: Operand, source: Operand, out: Operand, *, dim: int) -> list[Job]:
+    return [elements_job(index, out, source, dim, "replace", is_gather=True)]
 
 
 # Updates a contiguous target in place. The checked index and the source have one shape, and any strides.
 scatter = Routine(_scatter_generic, _scatter_native)
+
+# The checked index and the source have any strides.
+gather = Routine(_gather_generic, _gather_native)

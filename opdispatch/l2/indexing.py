@@ -1,9 +1,53 @@
-"""Reading and adding whole slices by index."""
+"""Reading, writing and adding whole slices by index."""
+
+import math
+from collections.abc import Sequence
 
 from opdispatch import l0
 from opdispatch.errors import refusal
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
+from opdispatch.planning import MAX_RANK
+from opdispatch.routing import Route
+
+INDEX_DTYPES = ("int32", "int64")
+
+
+def packed(p: Planner, x: Value) -> Value:
+    """A contiguous form for our own kernels, where the chip launches no copy."""
+    return x if x.is_contiguous else p.assign(p.new(x.shape, x.dtype), x)
+
+
+def new_result(p: Planner, shape: Sequence[int], dtype: str) -> Value:
+    if len(shape) > MAX_RANK:
+        raise refusal(f"the result would have rank {len(shape)}, but the most is {MAX_RANK}")
+    return p.new(shape, dtype)
+
+
+def around(x: Value, dim: int) -> Value:
+    """A contiguous tensor as three axes: those before dim, dim itself, and those after it."""
+    shape = x.shape or (1,)
+    return x.reshape([math.prod(shape[:dim]), shape[dim], math.prod(shape[dim + 1 :])])
+
+
+def take_rows(p: Planner, table: Value, index: Value, result: Value) -> Value:
+    """The work of reading along the middle of a table's three axes. All are contiguous, and the index is checked."""
+    rows = result.reshape([table.shape[0], index.size, table.shape[2]])
+    p.compute("indexing.index_select", [table, index.reshape([index.size])], [rows], dim=1)
+    return result
+
+
+def put_rows(p: Planner, table: Value, index: Value, source: Value, combine: str) -> None:
+    """The reverse of `take_rows`. The source is contiguous, or one repeated element."""
+    shape = [table.shape[0], index.size, table.shape[2]]
+    rows = source.reshape(shape) if any(source.strides) else source.view(shape, [0, 0, 0])
+    p.compute("index_rows.put_rows", [index.reshape([index.size]), rows], [table], combine=combine)
+
+
+def unchanged(p: Planner, x: Value) -> Value:
+    """The result of an update that has nothing to write, and so launches nothing."""
+    p.returns_self = p.op.is_inplace
+    return x if p.returns_self else p.assign(p.new(x.shape, x.dtype), x)
 
 
 def _along(p: Planner, x: Value, dim: int, index: Value) -> tuple[int, tuple[int, ...]]:
@@ -19,11 +63,7 @@ def _along(p: Planner, x: Value, dim: int, index: Value) -> tuple[int, tuple[int
 def index_select(p: Planner, x: Value, dim: int, index: Value) -> Value:
     dim, shape = _along(p, x, dim, index)
     x, index = l0.contiguous(p, x), l0.contiguous(p, index)
-    result = p.new(shape, x.dtype)
-    p.launch("GatherV3", [x, index], [result])
-    inputs = [x.reshape(x.shape or [1]), index.reshape([index.size])]
-    p.compute("indexing.index_select", inputs, [result.reshape(shape or [1])], dim=dim)
-    return result
+    return take_rows(p, around(x, dim), index, p.record("GatherV3", [x, index], shape, x.dtype))
 
 
 def select(p: Planner, x: Value, index: Value, dim: int) -> Value:
@@ -45,9 +85,9 @@ def index_add(p: Planner, x: Value, given_dim: int, index: Value, source: Value,
     if source.shape != shape:
         raise refusal(f"source has the shape {list(source.shape)}, but self and index need {list(shape)}")
     dtype, is_unscaled = x.dtype, p.test(alpha, lambda value: value == 1)
-    x, source, index = l0.contiguous(p, x), l0.contiguous(p, source), l0.contiguous(p, index)
     if source.size == 0:
-        return x
+        return unchanged(p, x)
+    x, source, index = l0.contiguous(p, x), l0.contiguous(p, source), l0.contiguous(p, index)
     kernel, indices = "InplaceIndexAdd", [index]
     if dtype in p.listed("scatter_add") and dim == 0 and is_unscaled:
         kernel = "InplaceScatterAdd"
@@ -58,7 +98,31 @@ def index_add(p: Planner, x: Value, given_dim: int, index: Value, source: Value,
     result = p.assign(p.new(x.shape, x.dtype), x)
     scaled = source if is_unscaled else p.map("mul", [source, p.constant(alpha, x.dtype)], p.new(shape, x.dtype))
     p.launch(kernel, [x, *indices, source], [result])
-    spread = index.view(shape or [1], [int(axis == dim) for axis in range(len(shape) or 1)])
-    target = result.reshape(x.shape or [1])
-    p.compute("indexing.scatter", [spread, scaled.reshape(spread.shape)], [target], dim=dim, combine="add")
+    put_rows(p, around(result, dim), index, scaled, "add")
     return l0.cast(p, result, dtype)
+
+
+def index_copy(p: Planner, x: Value, dim: int, index: Value, source: Value) -> Value:
+    p.require_same_dtype(self_ref=x, source=source)
+    dim, shape = _along(p, x, dim, index)
+    if (source.shape or (1,)) != (shape or (1,)):
+        raise refusal(f"source has the shape {list(source.shape)}, but self_ref and index need {list(shape)}")
+    if source.size == 0:
+        return unchanged(p, x)
+    is_moved = x.is_contiguous and not p.op.is_inplace
+    x, index, source = l0.contiguous(p, x), l0.contiguous(p, index), l0.contiguous(p, source)
+    result = p.assign(p.new(x.shape, x.dtype), x)
+    if dim == 0:
+        if is_moved:
+            l0.tensor_move(p, x, result)
+        p.launch("ScatterUpdate", [x, index, source], [result])
+    elif x.dtype in p.listed("index_put"):
+        reason = f"IndexCopy gives {x.dtype} to IndexPutV2 on {p.arch.name} when dim is not the first"
+        p.launch(Route("IndexPutV2", "AiCore", reason), [x, source, index], [result])
+    else:
+        order = l0.swapped(x.rank, 0, dim)
+        moved = [l0.transposed(p, x, order), index, l0.transposed(p, source, order)]
+        updated = p.record("ScatterUpdate", moved, moved[0].shape, x.dtype)
+        p.launch("Transpose", [updated.permute(order)], [result], hidden=True)
+    put_rows(p, around(result, dim), index, source, "replace")
+    return result
