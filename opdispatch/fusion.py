@@ -53,6 +53,12 @@ def _is_write_back(node: Map | Step) -> bool:
     return any(not x.is_intermediate for x in node.outputs)
 
 
+def updated_inputs(plan: Plan) -> list[tuple[str, Buffer]]:
+    """The inputs that the plan also writes, such as BatchNorm's running statistics."""
+    written = {x.buffer for node in plan.work for x in node.outputs}
+    return [(name, buffer) for name, buffer in plan.inputs if buffer in written]
+
+
 def _staged(work: Sequence[Map | Compute]) -> list[Map | Compute]:
     early: list[Map | Compute] = [node for node in work if not _is_write_back(node)]
     late: list[Map | Compute] = []

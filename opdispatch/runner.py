@@ -42,6 +42,7 @@ class Runner:
         self.is_plain = len(plan.outputs) == 1 and not plan.is_data_dependent
         # The inputs that may be the very view that is out. Guarded steps need no such care.
         self.input_slots = [] if guarded else [(x.slot or 0, self._may_be_out(x)) for _, x in plan.inputs]
+        self.updated = [] if guarded else [(name, x.slot or 0) for name, x in fusion.updated_inputs(plan)]
         self._guarded: Runner | None = None
 
     def _may_be_out(self, given: Buffer) -> bool:
@@ -53,14 +54,14 @@ class Runner:
         try:
             for slot, dtype in self.scalars:
                 held[slot] = np.array(held[slot], dtype)
-            if not outs:
+            if not outs and not self.updated:
                 for allocate in self.outputs:
                     held.append(allocate())
-            elif self._overlaps(held, outs):
+            elif (self.updated and self._updates_overlap(held, outs)) or self._overlaps(held, outs):
                 self._guarded = self._guarded or Runner(self.plan, self.fuse, guarded=True)
                 return self._guarded.run(values, outs, timings)
             else:
-                for out, allocate in zip(outs, self.outputs, strict=True):
+                for out, allocate in zip(outs or [None] * len(self.outputs), self.outputs, strict=True):
                     held.append(allocate() if out is None else out)
             held += self.constants
             for allocate in self.temporaries:
@@ -94,6 +95,18 @@ class Runner:
                     check_outs(self.plan, held, outs)
                     return True
         return False
+
+    def _updates_overlap(self, held: list[Any], outs: Sequence[Any]) -> bool:
+        """Whether an input that is updated in place shares memory with another. Refuses one that cannot be written."""
+        written = [out for out in outs if out is not None]
+        for name, slot in self.updated:
+            if not held[slot].flags.writeable:
+                raise DispatchError(f"{self.plan.op}: {name} is read-only, but is updated in place")
+            if any(np.shares_memory(held[slot], other) for other in written):
+                raise DispatchError(f"{self.plan.op}: {name} is updated in place, but overlaps another output")
+            written.append(held[slot])
+        pairs = ((slot, other) for _, slot in self.updated for other, _ in self.input_slots if other != slot)
+        return any(np.may_share_memory(held[slot], held[other]) for slot, other in pairs)
 
     def _run_timed(self, held: list[Any], timings: list[Timing]) -> None:
         for step, actions in zip(self.steps, self.step_actions, strict=True):
