@@ -1,1 +1,148 @@
-ops: {}
+# Matrix products, convolution and pooling.
+# For all that runs on the cube unit (l2/cube.py):
+#   cube_math_type     its default
+#   cube_modes         what cube_math_type 0, 1, 2 and 3 do with float32: a dtype, hf32 or refused
+#   lowered            the dtypes that a float16 mode casts
+#   private_format     TransData goes round the kernel (for a matrix product, unless it is aligned float16)
+# For matrix products (l2/matmul.py):
+#   matrix_kernel, batch_kernel   the kernel for two matrices, and for batches of them
+#   tuned_by_shape     the V3 kernel, or TransData for 16-bit operands, may be chosen by shape
+#   unbatches          a second operand with a batch of 1 may take the kernel for two matrices
+#   kernel_bias        a row of these dtypes is added by the kernel itself, if the matrices have such a dtype too
+#   skips_scaling      a factor of 1 launches no Muls, and alpha 0 no product
+#   gemm               GemmV3 may replace the product and the sum
+# For convolution (l2/convolution.py):
+#   forward_kernel, input_kernel, filter_kernel   the kernels for the result and for the two gradients
+#   plain_2d_only      anything but 2-D convolution with transposed false is refused
+#   transposed_also    what transposed true adds to the accepted dtypes
+#   same_dtypes        a gradient must have the dtype of its tensor
+#   one_gradient       these dtypes give grad_input or grad_weight, not both, unless transposed
+#   groups_may_narrow  with several groups, a float32 gradient may pass through float16
+# For pooling (l2/pooling.py):
+#   pool_kernel, unit_window_kernel   the kernel, and the one for a 1x1 window where that differs
+#   in_float16, in_float32            the dtypes that are cast to these first
+#   dilates            a dilation other than 1 is accepted
+#   int32_indices      the kernel gives int32 indices, whatever was asked for
+#   max_plane          the most elements in one channel
+#   average_by         AdaptiveAvgPool2d's route: direct, channels_last or products
+ops:
+  Matmul:
+    args: &two_matrices 'self: Tensor, mat2: Tensor, cube_math_type: int? = None'
+    family: matmul.matmul
+    <<: &product
+      accepts: {self mat2 out: floats}
+      lists: {lowered: float32}
+      rules: &product_rules
+        cube_math_type: &default_mode {all: 0, older: 1}
+        cube_modes: {older: refused float16 float16 refused, newer: float32 hf32 float16 hf32}
+        private_format: {older: true}
+        matrix_kernel: {all: MatMulV2, 950: MatMulV3}
+        batch_kernel: {all: BatchMatMulV2, 950: BatchMatMulV3}
+        tuned_by_shape: {910b: true}
+        unbatches: {950: true}
+      examples: ['T[2,3] T[3,4]']
+      undocumented_on: 310b
+  Mm:
+    args: *two_matrices
+    family: matmul.mm
+    <<: *product
+  BatchMatMul:
+    args: *two_matrices
+    family: matmul.batch_matmul
+    examples: ['T[2,2,3] T[2,3,4]']
+    <<: *product
+  Addmm:
+    args: 'self: Tensor, mat1: Tensor, mat2: Tensor, beta: Scalar = 1, alpha: Scalar = 1, cube_math_type: int? = None'
+    family: matmul.addmm
+    accepts: {self mat1 mat2 out: floats}
+    lists: {lowered: float32, kernel_bias: {older: float16, newer: any}}
+    rules: {<<: *product_rules, skips_scaling: true, gemm: true}
+    inplace: true
+    examples: ['T[2,4] T[2,3] T[3,4]']
+    undocumented_on: 310b
+  Baddbmm:
+    args: 'self: Tensor, batch1: Tensor, batch2: Tensor, beta: Scalar = 1, alpha: Scalar = 1, cube_math_type: int? = None'
+    family: matmul.baddbmm
+    accepts: {self batch1 batch2 out: floats}
+    lists: {lowered: float32}
+    rules: {<<: *product_rules, gemm: {910b: true}}
+    inplace: true
+    examples: ['T[2,2,4] T[2,2,3] T[2,3,4]']
+    undocumented_on: 310b
+
+  Convolution:
+    args: >-
+      input: Tensor, weight: Tensor, bias: Tensor? = None, stride: int[] = [1], padding: int[] = [0],
+      dilation: int[] = [1], transposed: bool = False, output_padding: int[] = [0], groups: int = 1,
+      cube_math_type: int? = None -> output
+    family: convolution.convolution
+    accepts: {input weight output: {all: floats, 310b: +bfloat16, 950: +hifloat8}, bias: floats bfloat16}
+    deferred: input weight output
+    lists: {lowered: float32 bfloat16, transposed_also: {950: +float8_e4m3fn}}
+    rules:
+      cube_math_type: *default_mode
+      cube_modes: {all: float32 hf32 float16 hf32, 910 310p: refused float16 float16 refused}
+      private_format: {older 910b: true}
+      forward_kernel: {all: Conv2D, 950: Conv2DV2}
+      plain_2d_only: {310b: true}
+    examples: ['T[1,2,5,5] T[3,2,3,3]']
+    undocumented_on: '910'
+  ConvolutionBackward:
+    args: >-
+      grad_output: Tensor, input: Tensor, weight: Tensor, bias_sizes: int[]? = None, stride: int[] = [1],
+      padding: int[] = [0], dilation: int[] = [1], transposed: bool = False, output_padding: int[] = [0],
+      groups: int = 1, output_mask: bool[] = [True, True, True], cube_math_type: int? = None
+      -> grad_input, grad_weight, grad_bias
+    family: convolution.convolution_backward
+    accepts:
+      grad_output input weight grad_input grad_weight grad_bias:
+        {all: floats, 310b: +bfloat16, 950: +float8_e4m3fn hifloat8}
+    lists: {lowered: float32, one_gradient: float8}
+    rules:
+      cube_math_type: *default_mode
+      cube_modes:
+        910 310p: refused float16 float16 refused
+        310b: float32 float16 float16 hf32
+        newer: float32 hf32 float16 hf32
+      private_format: {older 910b: true}
+      input_kernel: {all: Conv2DBackpropInput, 950: Conv3DBackpropInputV2}
+      filter_kernel: {all: Conv2DBackpropFilter, 950: Conv3DBackpropFilterV2}
+      same_dtypes: {950: true}
+      groups_may_narrow: {older 910b: true}
+    examples:
+      - 'T[1,3,3,3] T[1,2,5,5] T[3,2,3,3] output_mask=[true,false,false]'
+      - 'T[1,3,3,3] T[1,2,5,5] T[3,2,3,3]'
+    undocumented_on: 310b
+
+  MaxPool2dWithMask:
+    args: &max_pool >-
+      self: Tensor, kernel_size: int[], stride: int[] = [], padding: int[] = [0], dilation: int[] = [1],
+      ceil_mode: bool = False -> out, indices
+    family: pooling.max_pool_with_mask
+    accepts: {self out: {all: none, 910 910b: +floats, 310p: +float32}, indices: {910 310p 910b: int8}}
+    lists: {in_float16: {910: float32}, in_float32: bfloat16}
+    rules:
+      pool_kernel: {all: MaxPoolWithArgmaxV1, 910b: MaxPool3DWithArgmaxV2}
+      unit_window_kernel: {910b: MaxPoolWithArgmaxV1}
+      max_plane: &max_plane {910b: 2147483647}
+    examples: ['T[1,2,4,6] [2,2]']
+    undocumented_on: 310b 950
+  MaxPool2dWithIndices:
+    args: *max_pool
+    family: pooling.max_pool_with_indices
+    accepts: {self out: {newer: floats}, indices: {newer: int32 int64}}
+    rules:
+      pool_kernel: {all: MaxPool3DWithArgmaxV2, 950: MaxPoolWithArgmaxV3}
+      dilates: {950: true}
+      int32_indices: {910b: true}
+      max_plane: *max_plane
+    examples: ['T[1,2,4,6] [2,2]']
+    undocumented_on: older
+  AdaptiveAvgPool2d:
+    args: 'self: Tensor, output_size: int[]'
+    family: pooling.adaptive_avg_pool
+    accepts: {self out: floats}
+    lists: {in_float16: {910 310b: float32}}
+    rules: {average_by: {910 310b: products, 310p 910b: channels_last, 950: direct}}
+    examples: ['T[1,2,4,6] [2,2]']
+    undocumented_on: 310b
