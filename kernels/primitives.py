@@ -1,5 +1,6 @@
 """The words of elementary.py that are single instructions, and the means to define a word."""
 
+import functools
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -15,22 +16,38 @@ from opdispatch.kernels.jit import OPTIONS
 Word = Callable[..., Any]
 
 
-def word(on_arrays: Word, on_scalars: Word | None = None, **special: Word) -> Word:
-    """A function that is `on_arrays` in Python, and in a kernel `on_scalars` or else `on_arrays` compiled.
+def _form_for(dtype: str, forms: dict[str, Word]) -> Word | None:
+    return forms.get(dtype) or forms.get(dtype.strip("u0123456789")) or forms.get("any")
 
-    `special` has forms for some types of the first argument: `float32`, `float`, `complex`, `int`, `uint` or `bool`.
+
+def word(**forms: Word) -> Callable[[Word], Word]:
+    """Let kernels call a NumPy function. They compile one of `forms` in its place, if one fits the first argument.
+
+    A form is named for a dtype, for a kind (`bool`, `int`, `float` or `complex`), or `any`.
     """
 
-    def call(*arguments: Any) -> Any:
-        return on_arrays(*arguments)
+    def register(function: Word) -> Word:
+        @overload(function, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+        def _compiled(*arguments: Any) -> Word:
+            form = _form_for(str(types.unliteral(arguments[0])), forms) or function
+            return form if isinstance(form, FunctionType) else lambda *arguments: form(*arguments)
 
-    @overload(call, jit_options={"forceinline": True, **OPTIONS}, strict=False)
-    def _compiled(*arguments: Any) -> Word:
-        name = str(types.unliteral(arguments[0]))
-        form = special.get(name) or special.get(name.rstrip("0123456789")) or on_scalars or on_arrays
-        return form if isinstance(form, FunctionType) else lambda *arguments: form(*arguments)
+        return function
 
-    return call
+    return register
+
+
+def by_kind(**forms: Word) -> Callable[[Word], Word]:
+    """As `word`, with forms that serve arrays too."""
+
+    def register(function: Word) -> Word:
+        @functools.wraps(function)
+        def choose(*arguments: Any) -> Any:
+            return (_form_for(arguments[0].dtype.name, forms) or function)(*arguments)
+
+        return word(**forms, any=function)(choose)
+
+    return register
 
 
 def _instruction(name: str) -> Word:
@@ -85,19 +102,49 @@ def double(typing: Any, code: Any) -> Any:
     return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], ir.DoubleType())
 
 
-def _multiply_add(x: Any, y: Any, z: Any) -> Any:
+@word(any=_like)
+def like(x: Any, value: Any) -> Any:
+    """The value in the dtype of x. In a kernel, float32 with a bare Python number would give float64."""
+    return np.asarray(value).astype(x.dtype)
+
+
+@word(any=_select)
+def where(condition: Any, chosen: Any, other: Any) -> Any:
+    return np.where(condition, chosen, other)
+
+
+@word(float=_instruction("fma"))
+def fma(x: Any, y: Any, z: Any) -> Any:
+    """x * y + z in the dtype of x. Only kernels round it once."""
     return x * y + z
 
 
-# like(x, value) is the value in the dtype of x. In a kernel, float32 with a bare Python number gives float64.
-like = word(lambda x, value: np.asarray(value).astype(x.dtype), _like)
-where = word(np.where, _select)
+@word(any=_instruction("copysign"))
+def copysign(x: Any, y: Any) -> Any:
+    return np.copysign(x, y)
 
-# fma(x, y, z) is x * y + z in the dtype of x. Only kernels round it once.
-fma = word(_multiply_add, float=_instruction("fma"))
-copysign = word(np.copysign, _instruction("copysign"))
-sqrt = word(np.sqrt, float=_instruction("sqrt"))
-floor = word(np.floor, _instruction("floor"))
-ceil = word(np.ceil, _instruction("ceil"))
-trunc = word(np.trunc, _instruction("trunc"))
-rint = word(np.rint, _instruction("rint"))
+
+@word(float=_instruction("sqrt"))
+def sqrt(x: Any) -> Any:
+    return np.sqrt(x)
+
+
+@word(float=_instruction("floor"))
+def floor(x: Any) -> Any:
+    return np.floor(x)
+
+
+@word(float=_instruction("ceil"))
+def ceil(x: Any) -> Any:
+    return np.ceil(x)
+
+
+@word(float=_instruction("trunc"))
+def trunc(x: Any) -> Any:
+    return np.trunc(x)
+
+
+@word(float=_instruction("rint"), int=lambda x: x)
+def rint(x: Any) -> Any:
+    """The nearest integer, or the even one of two."""
+    return np.round(x)

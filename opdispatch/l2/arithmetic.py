@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from opdispatch import l0, layouts
-from opdispatch.dtypes import BOOL, INTEGER, is_floating, kind, promote
-from opdispatch.l2.promotion import as_tensors, exact_for, is_mixed_pair, result_type, with_scalar
+from opdispatch.dtypes import BOOL, INTEGER, is_complex, kind, promote, widened
+from opdispatch.l2.promotion import as_tensors, by_policy, exact_for, is_mixed_pair, result_type, with_scalar
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
+
+_SCALED = {"add": "axpy", "sub": "sub_scaled"}
 
 
 def ready(p: Planner, operands: Sequence[Value | Scalar], dtype: str | None, strided: bool = False) -> list[Value]:
@@ -61,24 +63,38 @@ def mul_aclop(p: Planner, x: Value | Scalar, y: Value | Scalar) -> Value:
     return l0.cast(p, l0.pointwise(p, "Mul", "mul", ready(p, [x, y], dtype)), out_dtype)
 
 
-def add(p: Planner, first: Value | Scalar, second: Value | Scalar, alpha: Scalar) -> Value:
-    out_dtype = p.out_dtype(result_type(first, second))
-    x, y = as_tensors(p, first, second)
-    dtype = promote(x.dtype, y.dtype)
+def _sum(p: Planner, operands: Sequence[Value | Scalar], alpha: Scalar, dtype: str, out_dtype: str) -> Value:
+    """One operand plus or minus alpha times the other."""
+    kernel, function = str(p.op.kernel), p.op.function
     if (kind(dtype), kind(alpha.dtype)) != (BOOL, INTEGER):
         p.require_castable(alpha.dtype, dtype, "alpha")
     p.require_castable(dtype, out_dtype)
+    order = slice(None, None, -1 if p.rule("reversed") else 1)
     if p.test(alpha, lambda value: value == 1) and dtype not in p.listed("always_scaled"):
-        is_mixed = is_mixed_pair(x, y)
-        strided = p.rule("strided") and (is_mixed or (x.dtype == y.dtype and p.on_aicore("Add", dtype)))
-        result = l0.pointwise(p, "Add", "add", ready(p, [x, y], None if is_mixed else dtype, strided), dtype, by=dtype)
+        tensors = [x for x in operands if isinstance(x, Value)]
+        is_mixed = p.rule("mixed_inputs") and is_mixed_pair(*tensors)
+        is_native = p.on_aicore(kernel, dtype) and all(x.dtype == dtype for x in tensors)
+        inputs = ready(p, operands, None if is_mixed else dtype, p.rule("strided") and (is_mixed or is_native))
+        return l0.cast(p, l0.pointwise(p, kernel, function, inputs[order], dtype, by=dtype), out_dtype)
+    dtype = "float32" if dtype in p.listed("axpy_in_float32") else dtype
+    x, y = ready(p, operands, dtype)[order]
+    if fused := "Axpy" if dtype in p.listed("axpy") else "AxpyV2" if dtype in p.listed("axpy_v2") else None:
+        result = l0.pointwise(p, fused, _SCALED[function], [x, y, p.constant(alpha, widened(dtype))])
     else:
-        x, y = ready(p, [x, y], dtype)
-        fused = "Axpy" if dtype in p.listed("axpy") else "AxpyV2" if dtype in p.listed("axpy_v2") else None
-        if fused:
-            result = l0.pointwise(
-                p, fused, "axpy", [x, y, p.constant(alpha, "float32" if is_floating(dtype) else dtype)]
-            )
-        else:
-            result = l0.pointwise(p, "Add", "add", [x, l0.pointwise(p, "Mul", "mul", [y, p.constant(alpha, dtype)])])
+        result = l0.pointwise(p, kernel, function, [x, l0.pointwise(p, "Mul", "mul", [y, p.constant(alpha, dtype)])])
     return l0.cast(p, result, out_dtype)
+
+
+def add(p: Planner, first: Value | Scalar, second: Value | Scalar, alpha: Scalar) -> Value:
+    out_dtype = p.out_dtype(result_type(first, second))
+    x, y = as_tensors(p, first, second)
+    return _sum(p, [x, y], alpha, promote(x.dtype, y.dtype), out_dtype)
+
+
+def adds(p: Planner, x: Value, scalar: Scalar, alpha: Scalar) -> Value:
+    out_dtype = p.out_dtype(result_type(x, scalar))
+    policy = p.rule("scalars")
+    dtype = by_policy(p, policy, x.dtype, scalar) if policy else with_scalar(p, x.dtype, scalar, out_dtype)
+    if is_complex(scalar.dtype) and not is_complex(dtype):
+        p.narrowing(f"the chip computes in {dtype}, and drops the imaginary part of the scalar")
+    return _sum(p, [x, scalar], alpha, exact_for(p, dtype, [scalar, alpha]), out_dtype)

@@ -8,6 +8,7 @@ from opdispatch.dtypes import (
     DEFAULT_DTYPES,
     FLOATING,
     HALVES,
+    is_floating,
     kind,
     outrank,
     promote,
@@ -15,6 +16,8 @@ from opdispatch.dtypes import (
 )
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
+
+FLOAT32_EPSILON = 2.0**-23
 
 
 def result_type(*operands: Value | Scalar) -> str:
@@ -67,3 +70,32 @@ def exact_for(p: Planner, dtype: str, scalars: Sequence[Scalar]) -> str:
             if p.test(scalar, lambda value: rounded(value.real, dtype) != rounded(value.real, "float32")):
                 return "float32"
     return dtype
+
+
+def floating(dtype: str) -> str:
+    return dtype if kind(dtype) >= FLOATING else "float32"
+
+
+def by_policy(p: Planner, policy: str, dtype: str, scalar: Scalar) -> str:
+    """The dtype in which a tensor meets a scalar. registry.d/pointwise.yaml explains the policies."""
+    if p.rule("narrow_scalars"):
+        return with_scalar(p, dtype, scalar, dtype)
+    kinds = kind(dtype), kind(scalar.dtype)
+    if dtype in p.listed("unpaired"):
+        return promote(dtype, scalar.dtype)
+    match policy:
+        case "kind":
+            is_kept = kinds[1] <= kinds[0]
+        case "complex":
+            is_kept = kinds[1] <= kinds[0] < COMPLEX
+        case "floating":
+            is_kept = is_floating(dtype) or not is_floating(scalar.dtype)
+        case "exact" if is_floating(dtype) and scalar.dtype == "float64":
+            is_kept = not p.test(scalar, lambda value: abs(rounded(value, dtype) - value) > FLOAT32_EPSILON)
+        case "single" if scalar.dtype == "float64":
+            return floating(dtype)
+        case "single":
+            is_kept = is_floating(dtype)
+        case _:
+            is_kept = False
+    return dtype if is_kept else promote(dtype, scalar.dtype)
