@@ -79,7 +79,9 @@ def _reduce_generic(*operands: np.ndarray, axes: Sequence[int], operation: str, 
         dtype = promote(dtype, "float64")  # NumPy sums pairwise only along the innermost axis
     elif divisor != 1:
         dtype = "int64"
-    totals = getattr(np, operation).reduce(terms, tuple(axes), dtype, keepdims=True, initial=_identity(operation, dtype))
+    totals = getattr(np, operation).reduce(
+        terms, tuple(axes), dtype, keepdims=True, initial=_identity(operation, dtype)
+    )
     if divisor != 1:
         totals = totals / divisor if kind(dtype) >= FLOATING else np.sign(totals) * (abs(totals) // divisor)
     out[...] = totals

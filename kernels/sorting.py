@@ -73,7 +73,7 @@ def _count_reaching(keys: Any, count: int, threshold: int) -> int:
 
 
 @inline
-def _threshold(keys: Any, count: int, fewest: int, most: int) -> int:
+def _threshold(keys: Any, count: int, fewest: int, most: int) -> Any:
     """By bisection, a value that from `fewest` to `most` keys reach, or else the highest that more do."""
     bottom = top = keys[0]
     for at in range(count):

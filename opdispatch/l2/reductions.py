@@ -18,7 +18,7 @@ EXACT_IN_FLOAT32 = 1 << 24
 class Reduction(NamedTuple):
     axes: tuple[int, ...]
     shape: tuple[int, ...]  # the result's
-    count: int  # the elements that go into each result
+    length: int  # the elements that go into each result
 
 
 def reduction(p: Planner, x: Value, dims: Dims, keep: bool) -> Reduction:
@@ -32,7 +32,7 @@ def reduction(p: Planner, x: Value, dims: Dims, keep: bool) -> Reduction:
 
 
 def require_elements(x: Value, over: Reduction) -> None:
-    if over.count == 0:
+    if over.length == 0:
         raise refusal(f"self has the shape {list(x.shape)}, so the reduced dimensions hold no element to choose")
 
 
@@ -78,7 +78,7 @@ def _reduced(p: Planner, kernel: str, x: Value, over: Reduction, operation: str,
 
 def _reads_strided(p: Planner, x: Value, over: Reduction) -> bool:
     """Whether the kernel takes x as it lies, with no Contiguous and no Cast."""
-    if x.dtype not in p.listed("strided") or x.rank > p.rule("strided_rank") or over.count < 2:
+    if x.dtype not in p.listed("strided") or x.rank > p.rule("strided_rank") or over.length < 2:
         return False
     axes = [(size, stride) for size, stride in zip(x.shape, x.strides, strict=True) if size > 1]
     return all(outer >= size * inner for (_, outer), (size, inner) in itertools.pairwise([*axes, (1, 1)]))
@@ -96,7 +96,7 @@ def reduce_sum(p: Planner, x: Value, dims: Dims, keep: bool, dtype: str | None) 
     dtype, over = _accumulated_dtype(p, x, dtype), reduction(p, x, dims, keep)
     if x.rank == 0:
         return l0.cast(p, x, dtype)
-    compute = "float32" if (x.dtype, dtype) == ("bool", "int64") and over.count < EXACT_IN_FLOAT32 else dtype
+    compute = "float32" if (x.dtype, dtype) == ("bool", "int64") and over.length < EXACT_IN_FLOAT32 else dtype
     kernel = "ReduceAny" if dtype == "bool" else "ReduceSum"
     return l0.cast(p, _reduced(p, kernel, _ready(p, x, over, compute), over, "add"), dtype)
 
@@ -107,7 +107,7 @@ def mean(p: Planner, x: Value, dims: Dims, keep: bool, dtype: str | None) -> Val
     p.require_castable(x.dtype, dtype, "self")
     p.require_castable(dtype, out_dtype)
     x = _ready(p, x, over, dtype)
-    return l0.cast(p, _reduced(p, "ReduceMean", x, over, "add", over.count) if x.rank else x, out_dtype)
+    return l0.cast(p, _reduced(p, "ReduceMean", x, over, "add", over.length) if x.rank else x, out_dtype)
 
 
 def prod(p: Planner, x: Value, dtype: str | None) -> Value:
@@ -148,14 +148,16 @@ def truth(p: Planner, x: Value, dims: Dims, keep: bool) -> Value:
     is_uncast = x.dtype in p.listed("uncast") or _reads_strided(p, x, over)
     x = _ready(p, x, over, x.dtype if is_uncast else "bool")
     result = p.record(str(p.op.kernel), [x], over.shape, x.dtype if p.rule("keeps_dtype") else "bool")
-    return l0.cast(p, _fold(p, [_packed(p, x)], over.axes, result, _direction(p), "is_nonzero"), out_dtype)
+    truths = result if result.dtype == "bool" else p.new(over.shape, "bool")
+    _fold(p, [_packed(p, x)], over.axes, truths, _direction(p), "is_nonzero")
+    return l0.cast(p, result if truths is result else p.assign(result, truths), out_dtype)
 
 
 def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> Value:
     out_dtype, over = p.out_dtype(x.dtype), reduction(p, x, dims, keep)
-    if correction >= over.count or over.count == 0:
-        return filled(p, math.inf if over.count > 1 else math.nan, over.shape, out_dtype)
-    if (over.count - correction) >> 63:
+    if correction >= over.length or over.length == 0:
+        return filled(p, math.inf if over.length > 1 else math.nan, over.shape, out_dtype)
+    if (over.length - correction) >> 63:
         raise refusal(f"correction is {correction}, which leaves a divisor that does not fit in 64 bits")
     x, axes = l0.contiguous(p, x), over.axes
     if p.rule("one_kernel"):
@@ -168,8 +170,8 @@ def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> V
         x = _packed(p, x.permute([*(axis for axis in range(x.rank) if axis not in axes), *axes]))
         axes = tuple(range(x.rank - len(axes), x.rank))
     centre = p.new([1 if axis in axes else size for axis, size in enumerate(x.shape)], widened(x.dtype))
-    _fold(p, [x], axes, centre, "add", divisor=over.count)
-    _fold(p, [x, centre], axes, result, "add", "squared_deviation", over.count - correction)
+    _fold(p, [x], axes, centre, "add", divisor=over.length)
+    _fold(p, [x, centre], axes, result, "add", "squared_deviation", over.length - correction)
     return l0.cast(p, result, out_dtype)
 
 

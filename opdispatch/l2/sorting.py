@@ -180,4 +180,4 @@ def is_in(p: Planner, x: Value, wanted: Scalar, assume_unique: bool, invert: boo
     is_promoted = kind(x.dtype) == INTEGER and is_floating(wanted.dtype)
     dtype = promote(x.dtype, narrowed(p, wanted)) if is_promoted else x.dtype
     inputs = [l0.cast(p, l0.contiguous(p, x), dtype), p.constant(wanted, dtype)]
-    return l0.pointwise(p, *(("NotEqual", "not_equal") if invert else ("Equal", "equal")), inputs, "bool")
+    return l0.pointwise(p, *(("NotEqual", "logic.ne") if invert else ("Equal", "logic.eq")), inputs, "bool")

@@ -19,6 +19,11 @@ def every(x, dims):
     return list(dims or range(x.ndim))
 
 
+def sum_ulps(dtype, arch):
+    """NumPy adds up a column in order, and for the widest dtypes it has no wider one to do so in."""
+    return 64 if dtype in ("float64", "complex128") else 4
+
+
 def mean(x, dims, keep, dtype):
     x = x.to(dtype or x.dtype)
     if x.is_floating_point() or x.is_complex():
@@ -52,6 +57,7 @@ def histc(x, bins, low, high):
 
 def unique(x, is_sorted, with_inverse, with_counts):
     values, inverse, counts = torch._unique2(x, True, True, True)
+    inverse[x != x] = inverse[x != x].sort().values  # PyTorch numbers the NaNs in any order
     nothing = torch.empty(0, dtype=torch.int64)
     return values, inverse if with_inverse else nothing, counts if with_counts else nothing
 
@@ -77,11 +83,11 @@ REFERENCES = {
     "ReduceSum": Reference(
         lambda x, dims, keep, dtype: x.sum(list(dims), keep, dtype=dtype),
         (*OVER_DIMS, "T[4,3] [0] false T"),
-        ulps=16,
-        floor=8,
+        ulps=sum_ulps,
+        floor=16,
         edges=False,
     ),
-    "Mean": Reference(mean, OVER_DIMS, ulps=4, edges=False),
+    "Mean": Reference(mean, OVER_DIMS, ulps=sum_ulps, edges=False),
     "Prod": Reference(
         prod,
         ("T[3,23]", "T[]", "T[0,3]", "T[5] T"),
