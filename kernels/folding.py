@@ -96,8 +96,11 @@ def scan_lanes(typing: Any, source: Any, target: Any, carry: Any) -> Any:
         add = builder.fadd if isinstance(number, types.Float) else builder.add
         sums = builder.load(read, align=1)
         for shift in (1 << step for step in range(SCAN_LANES.bit_length() - 1)):
-            order = [SCAN_LANES + lane - shift for lane in range(SCAN_LANES)]
-            sums = add(sums, _shuffle(builder, ir.Constant(sums.type, None), sums, order))
+            # A shift that brings in zeros would compile to `vexpand`, which some CPUs run slowly.
+            rotated = _shuffle(builder, sums, sums, [(lane - shift) % SCAN_LANES for lane in range(SCAN_LANES)])
+            is_reached = [lane >= shift for lane in range(SCAN_LANES)]
+            mask = ir.Constant(ir.VectorType(ir.IntType(1), SCAN_LANES), is_reached)
+            sums = builder.select(mask, add(sums, rotated), sums)
         builder.store(add(sums, _splat(builder, args[2], SCAN_LANES)), written, align=1)
         return builder.extract_element(sums, I32(SCAN_LANES - 1))
 
