@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from opdispatch.dtypes import FLOATING, INTEGER, is_floating, kind, promote
+from opdispatch.kernels.elementary import power
 from opdispatch.kernels.folding import REAL_DTYPES, combine
 from opdispatch.kernels.formulas import widen
 from opdispatch.kernels.jit import inline, task
@@ -56,13 +57,8 @@ TERMS = {term.__name__: term for term in (same, magnitude, square, is_nonzero, s
 
 
 @inline
-def root(x: Any) -> Any:
-    return np.sqrt(x)
-
-
-@inline
 def magnitude_to(x: Any, exponent: Any) -> Any:
-    return np.abs(x) ** exponent
+    return power(np.abs(x), exponent)
 
 
 def _identity(operation: str, dtype: str) -> Any:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from opdispatch import l0
 from opdispatch.dtypes import FLOATING, REAL_OF, is_complex, kind, promote, widened
 from opdispatch.errors import refusal
+from opdispatch.l2.indexing import packed
+from opdispatch.l2.pointwise import filled
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
 
@@ -36,10 +38,6 @@ def require_elements(x: Value, over: Reduction) -> None:
         raise refusal(f"self has the shape {list(x.shape)}, so the reduced dimensions hold no element to choose")
 
 
-def filled(p: Planner, value: float, shape: Sequence[int], dtype: str) -> Value:
-    return p.map("copy", [p.constant(value, dtype)], p.record("Fill", [], shape, dtype))
-
-
 def scalar_value(p: Planner, scalar: Scalar, name: str) -> float:
     """A real scalar's value. The plan then serves that value alone."""
     if is_complex(scalar.dtype):
@@ -66,14 +64,9 @@ def _fold(
     return result if totals is result else p.assign(result, totals)
 
 
-def _packed(p: Planner, x: Value) -> Value:
-    """A contiguous copy that only our kernels need."""
-    return x if x.is_contiguous else p.assign(p.new(x.shape, x.dtype), x)
-
-
 def _reduced(p: Planner, kernel: str, x: Value, over: Reduction, operation: str, divisor: int = 1) -> Value:
     result = p.record(kernel, [x], over.shape, x.dtype)
-    return _fold(p, [_packed(p, x)], over.axes, result, operation, divisor=divisor)
+    return _fold(p, [packed(p, x)], over.axes, result, operation, divisor=divisor)
 
 
 def _reads_strided(p: Planner, x: Value, over: Reduction) -> bool:
@@ -128,8 +121,8 @@ def _direction(p: Planner) -> str:
 
 def _extreme(p: Planner, x: Value, over: Reduction) -> Value:
     require_elements(x, over)
-    packed = _ready(p, x, over, "float32" if x.dtype == "bool" else x.dtype)
-    result = _reduced(p, str(p.op.kernel), packed, over, _direction(p))
+    operand = _ready(p, x, over, "float32" if x.dtype == "bool" else x.dtype)
+    result = _reduced(p, str(p.op.kernel), operand, over, _direction(p))
     return l0.cast(p, result, p.out_dtype(x.dtype))
 
 
@@ -149,14 +142,14 @@ def truth(p: Planner, x: Value, dims: Dims, keep: bool) -> Value:
     x = _ready(p, x, over, x.dtype if is_uncast else "bool")
     result = p.record(str(p.op.kernel), [x], over.shape, x.dtype if p.rule("keeps_dtype") else "bool")
     truths = result if result.dtype == "bool" else p.new(over.shape, "bool")
-    _fold(p, [_packed(p, x)], over.axes, truths, _direction(p), "is_nonzero")
+    _fold(p, [packed(p, x)], over.axes, truths, _direction(p), "is_nonzero")
     return l0.cast(p, result if truths is result else p.assign(result, truths), out_dtype)
 
 
 def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> Value:
     out_dtype, over = p.out_dtype(x.dtype), reduction(p, x, dims, keep)
     if correction >= over.length or over.length == 0:
-        return filled(p, math.inf if over.length > 1 else math.nan, over.shape, out_dtype)
+        return filled(p, over.shape, math.inf if over.length > 1 else math.nan, out_dtype)
     if (over.length - correction) >> 63:
         raise refusal(f"correction is {correction}, which leaves a divisor that does not fit in 64 bits")
     x, axes = l0.contiguous(p, x), over.axes
@@ -167,7 +160,7 @@ def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> V
         spread = p.record("Expand", [means], x.shape, x.dtype, hidden=True)
         result = p.record("ReduceStdV2Update", [x, spread], over.shape, x.dtype)
     if axes and axes[-1] - axes[0] >= len(axes):
-        x = _packed(p, x.permute([*(axis for axis in range(x.rank) if axis not in axes), *axes]))
+        x = packed(p, x.permute([*(axis for axis in range(x.rank) if axis not in axes), *axes]))
         axes = tuple(range(x.rank - len(axes), x.rank))
     centre = p.new([1 if axis in axes else size for axis, size in enumerate(x.shape)], widened(x.dtype))
     _fold(p, [x], axes, centre, "add", divisor=over.length)
@@ -181,7 +174,7 @@ def _fold_norm(p: Planner, x: Value, axes: Sequence[int], result: Value, order: 
         return _fold(p, [x], axes, result, operation, "magnitude" if order else "is_nonzero")
     sums = p.new(result.shape, "float32")
     if order == 2:
-        return p.map("reductions.root", [_fold(p, [x], axes, sums, "add", "square")], result)
+        return p.map("elementary.sqrt", [_fold(p, [x], axes, sums, "add", "square")], result)
     powers = p.map("reductions.magnitude_to", [x, p.constant(order, "float32")], p.new(x.shape, "float32"))
     _fold(p, [powers], axes, sums, "add")
     return p.map("reductions.magnitude_to", [sums, p.constant(1 / order, "float32")], result)

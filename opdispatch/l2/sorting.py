@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from opdispatch import l0
 from opdispatch.dtypes import INTEGER, is_floating, kind, promote
 from opdispatch.errors import refusal
+from opdispatch.l2.pointwise import filled
 from opdispatch.l2.promotion import narrowed
-from opdispatch.l2.reductions import around, filled, reduction, require_elements, scalar_value
+from opdispatch.l2.reductions import around, reduction, require_elements, scalar_value
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
 
@@ -45,7 +46,7 @@ def index_of_extreme(p: Planner, x: Value, dim: int | None, keep: bool) -> Value
     dtype = p.out_dtype("int64")
     if x.rank == 0 and p.rule("fills_scalar"):
         p.dim(dim or 0, 0)
-        return filled(p, 0, (), dtype)
+        return filled(p, (), 0, dtype)
     return _search(p, x, dim, keep, dtype, with_values=False)[1]
 
 
@@ -85,7 +86,7 @@ def sort(p: Planner, x: Value, stable: bool, dim: int, descending: bool) -> tupl
     dtype, dim = p.out_dtype(x.dtype), p.dim(dim, x.rank)
     x = l0.contiguous(p, x)
     if _length(x, dim) == 1:
-        return l0.cast(p, x, dtype), filled(p, 0, x.shape, "int64")
+        return l0.cast(p, x, dtype), filled(p, x.shape, 0, "int64")
     outputs = _sorted(p, _swap_last(p, _cast_to_compare(p, x), dim), descending, stable)
     values, indices = (_swap_last(p, each, dim) for each in outputs)
     return l0.cast(p, values, dtype), l0.cast(p, indices, "int64")
