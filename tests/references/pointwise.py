@@ -104,7 +104,7 @@ SPECIAL = {
     "FloorDivides": division(floor_divide),
     "Abs": {"function": lambda x: x if x.dtype == torch.bool else x.abs()},
     "IsFinite": {"function": torch.isfinite},
-    "Sign": {"function": torch.sgn},
+    "Sign": {"function": lambda x: with_uint64(torch.sgn)(x).to(x.dtype)},
     "Gelu": {"function": in_float64(gelu)},
     "GeluV2": {"function": in_float64(gelu), "calls": ("T[5,67] tanh",)},
     "GeluBackward": {"function": in_float64(gelu_backward)},
