@@ -60,7 +60,7 @@ def _described(value: Any) -> str:
 
 
 def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | None]:
-    if isinstance(value, TensorSpec):
+    if isinstance(value, TensorSpec | Stored):
         return value, None
     if not isinstance(value, np.ndarray | Tensor) or isinstance(value, np.ma.MaskedArray):
         raise DispatchError(f"{name} must be a NumPy array, a Tensor or a TensorSpec, not {_described(value)}")
@@ -146,7 +146,11 @@ def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, ar
         raise DispatchError(f"{op.name}: {error}", error.status, error.chip_refuses) from None
     out_arrays = [array for _, array in outs]
     is_alias = isinstance(values[0], np.ndarray) and out_arrays[0] is not None
-    out_is_self = op.written == 0 or (is_alias and arrays.is_same_view(values[0], out_arrays[0]))
+    out_is_self = (
+        op.written == 0
+        or given_outs[0] is arguments[0] is not None
+        or (is_alias and arrays.is_same_view(values[0], out_arrays[0]))
+    )
     out_specs = tuple(spec.spec if isinstance(spec, Stored) else spec for spec, _ in outs)
     is_plain = all(a is b for a, b in zip((*arguments, *given_outs), (*values, *out_arrays), strict=True))
     written = [repr(x) for x, each in zip(described, op.signature.parameters, strict=True) if each.kind == "number"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from opdispatch import planning, registry
+from opdispatch import fusion, planning, registry
 from opdispatch.binding import Call, bind, check_outs
 from opdispatch.errors import DispatchError, refusal
 from opdispatch.plan import Plan
@@ -130,6 +130,8 @@ def run(call: Call, plan: Plan, fuse: bool) -> Any:
     returned = runner_for(plan, bool(fuse)).run(call.values, () if plan.is_data_dependent else call.outs, timings)
     results = list(returned) if isinstance(returned, tuple) else [returned]
     _write_back(plan, results, targets, call.outs)
+    if not call.is_plain:
+        _update_arguments(call, plan)
     for trace in traces:
         trace._record(plan.launches, timings or [])
     results = [result if out is None else out for result, out in zip(results, call.given_outs, strict=True)]
@@ -137,6 +139,16 @@ def run(call: Call, plan: Plan, fuse: bool) -> Any:
         tensors = wrap_results(call.request.op, plan.arch, call.arguments, results)
         results = [tensor if out is None else out for tensor, out in zip(tensors, call.given_outs, strict=True)]
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _update_arguments(call: Call, plan: Plan) -> None:
+    """Pass on what the steps wrote into an input, such as running statistics, where they worked on a copy of it."""
+    for _, buffer in fusion.updated_inputs(plan):
+        given, worked_on = call.arguments[buffer.slot or 0], call.values[buffer.slot or 0]
+        if isinstance(given, Tensor):
+            given._storage.version += 1
+        if not np.may_share_memory(np.asarray(given), worked_on):
+            np.asarray(given)[...] = worked_on
 
 
 def flattened(arguments: Sequence[Any]) -> list[Any]:
@@ -148,7 +160,9 @@ def _write_back(plan: Plan, results: Sequence[ndarray], targets: Sequence[Any], 
     pairs = [
         (result, target)
         for result, target, own in zip(results, targets, written, strict=True)
-        if target is not None and (plan.is_data_dependent or not np.may_share_memory(own, target))
+        if target is not None
+        and result is not None
+        and (plan.is_data_dependent or not np.may_share_memory(own, target))
     ]
     for result, target in pairs:
         if (result.shape, result.dtype.name) != (target.shape, target.dtype.name):

@@ -4,18 +4,26 @@
 all the launches recorded since the last of them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from opdispatch import routing
 from opdispatch.dtypes import can_cast, chip_name, in_order
-from opdispatch.errors import refusal
+from opdispatch.errors import DispatchError, refusal
 from opdispatch.plan import Buffer, Compute, Guard, Map, Scalar, Value
 from opdispatch.registry.facts import Architecture, Op, Registry
 from opdispatch.routing import Route
 from opdispatch.specs import Core, Launch, TensorSpec
 
 T = TypeVar("T")
+
+
+def dtype_refusal(label: str, dtype: str, allowed: Iterable[str], arch: Architecture) -> DispatchError:
+    """Users search for the chip's wording, so this contains it."""
+    listed = in_order(allowed)
+    wording = f"{chip_name(dtype)}, should be in dtype support list [{''.join(f'{chip_name(d)},' for d in listed)}]"
+    plain = f"It is {dtype}, and {arch.name} takes {', '.join(listed) or 'no dtype here'}"
+    return refusal(f"{label} not implemented for {wording}. {plain}")
 
 
 class Planner:
@@ -62,13 +70,8 @@ class Planner:
         """Refuse a dtype that the op's `accepts` does not list under this name."""
         if name not in self.op.accepts:
             return
-        allowed = in_order(self.registry.dtypes(self.op.accepts[name], self.arch))
-        if dtype not in allowed:
-            wording = (
-                f"{chip_name(dtype)}, should be in dtype support list [{''.join(f'{chip_name(d)},' for d in allowed)}]"
-            )
-            plain = f"It is {dtype}, and {self.arch.name} takes {', '.join(allowed) or 'no dtype here'}"
-            raise refusal(f"{label or name} not implemented for {wording}. {plain}")
+        if dtype not in (allowed := self.registry.dtypes(self.op.accepts[name], self.arch)):
+            raise dtype_refusal(label or name, dtype, allowed, self.arch)
 
     def require_same_dtype(self, /, **values: Value) -> None:
         (first, x), *others = values.items()

@@ -162,7 +162,10 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     p.out_is_self, p.first_constant_slot = request.out_is_self, next(free_slots)
     _check_arguments(p, arguments, tensors)
 
-    returned = family(p, *arguments)
+    try:
+        returned = family(p, *arguments)
+    except OverflowError:
+        raise DispatchError("a size or a number among the arguments is too large") from None
     results = [returned] if isinstance(returned, Value) else list(returned)
     names = op.signature.outputs if op.written is None else [op.signature.names[op.written]]
     outputs = []

@@ -1,5 +1,6 @@
 """Running a plan on arrays: the checks that depend on the arrays themselves, the allocations, then the steps."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from opdispatch.kernels.pool import OUT_OF_MEMORY
 from opdispatch.plan import Buffer, Plan
 from opdispatch.traces import Timing
 
-MAX_BYTES = 1 << 56
+MAX_ELEMENTS = 1 << 56  # NumPy refuses an empty array too, if its other sizes overflow
 
 
 class Runner:
@@ -32,7 +33,7 @@ class Runner:
         first_temporary = self.first_output + len(plan.outputs) + len(plan.constants)
         self.slots = {buffer: buffer.slot for buffer in buffers if buffer.slot is not None}
         self.slots |= {buffer: first_temporary + position for position, buffer in enumerate(temporaries)}
-        if any(buffer.spec.nbytes > MAX_BYTES for buffer in (*temporaries, *plan.outputs)):
+        if any(math.prod(filter(None, buffer.spec.shape)) > MAX_ELEMENTS for buffer in (*temporaries, *plan.outputs)):
             raise self._out_of_memory()
         self.scalars = [(scalar.slot, arrays.numpy_dtype(scalar.dtype)) for scalar in plan.scalars]
         self.constants = [np.array(value, dtype) for value, dtype in plan.constants]

@@ -41,6 +41,8 @@ class Parameter:
         if self.kind == "str" and isinstance(value, str):
             return value
         if self.kind == "number" and isinstance(value, numbers.Real):
+            if isinstance(value, int) and value.bit_length() > 64:
+                raise DispatchError(f"{self.name} does not fit 64 bits; pass it as a float")
             return value if isinstance(value, bool) else int(value) if hasattr(value, "__index__") else float(value)
         if self.kind == "bool" and not getattr(value, "shape", ()) and value in (0, 1):
             return bool(value)
@@ -99,6 +101,8 @@ class Signature:
         for position, parameter in enumerate(self.parameters):
             if values[position] is REQUIRED:
                 values[position] = parameter.default
+            if values[position] is None and parameter.kind.startswith("none|"):
+                values[position] = 0  # the command line reads the word `none` as None
             if values[position] is REQUIRED or (values[position] is None and not parameter.is_optional):
                 raise refusal(f"{parameter.name} is missing; the arguments are {', '.join(names)}", MISSING_ARGUMENT)
         return values

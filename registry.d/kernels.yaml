@@ -226,7 +226,7 @@ kernels:
   Swish: {aicore: any, otherwise: error}
   Tanh: {aicore: any, otherwise: error}
   TanhGrad: floats
-  TensorMove: {aicore: {all: bool reals wide_uints, 950: +complex32 complex64 float8}}
+  TensorMove: {aicore: {all: bool reals wide_uints, 950: +complex32 complex64 float8}, aicpu_kernel: Identity}
   ThresholdGradV2D: {aicore: any, otherwise: error}
   Tile:
     aicore: {all: bool int32 int64 floats, 910 310b: +bfloat16, 310p: +int8 int16 uint8 wide_uints bfloat16, 910b: +int8 int16 uint8 wide_uints complex64, 950: +int8 int16 uint8 wide_uints complex64 float8}

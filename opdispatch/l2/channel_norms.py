@@ -18,7 +18,6 @@ from opdispatch.l2.norm_operands import (
     require_own_or_float32,
     require_shape,
     require_size,
-    unwritten,
 )
 from opdispatch.plan import Value
 from opdispatch.planner import Planner
@@ -110,7 +109,7 @@ def batch_norm(
     invstd = _inverse_std(p, variance, eps)
     p.map("channels.normalized", [x.reshape(block), *_columns(mean, invstd, scale, shift)], out.reshape(block))
     if not training:
-        return [out, unwritten(p, 1), unwritten(p, 2)]
+        return [out, None, None]
 
     count = outer * inner
     if running_mean and count:
@@ -192,7 +191,7 @@ def batch_norm_backward(
         factor = p.map("mul", [invstd, scale], p.new([channels], "float32"))
         p.map("mul", [grad, *_columns(factor)], grad_input)
     affine = [cast_output(p, at, grads[at], (weight or x).dtype, mask[at]) for at in (1, 2)]
-    return [grads[0] if mask[0] else unwritten(p, 0), *affine]
+    return [grads[0] if mask[0] else None, *affine]
 
 
 def group_norm(

@@ -54,12 +54,6 @@ def in_float32(p: Planner, x: Value) -> Value:
     return x if x.dtype == "float32" else p.assign(p.new(x.shape, "float32"), x)
 
 
-def unwritten(p: Planner, position: int) -> Value | None:
-    """The result for an output that the chip leaves alone."""
-    out = p.outs[position]
-    return p.new(out.shape, out.dtype) if out and not out.size else None
-
-
 def cast_output(p: Planner, position: int, result: Value, dtype: str, is_wanted: bool = True) -> Value | None:
     """A result in the dtype of the caller's output, or else in this one."""
-    return l0.cast(p, result, p.out_dtype(dtype, position)) if is_wanted else unwritten(p, position)
+    return l0.cast(p, result, p.out_dtype(dtype, position)) if is_wanted else None
