@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opdispatch.checking import check
+    from opdispatch.checking.reports import Finding, Report
     from opdispatch.custom import custom_op, pointwise_op
     from opdispatch.dispatch import execute
     from opdispatch.errors import DispatchError
@@ -22,11 +24,14 @@ if TYPE_CHECKING:
 __all__ = [
     "DispatchError",
     "Executor",
+    "Finding",
     "Launch",
+    "Report",
     "Tensor",
     "TensorSpec",
     "Trace",
     "change_data_ptr",
+    "check",
     "custom_op",
     "execute",
     "get_num_threads",
@@ -45,6 +50,8 @@ _HOMES = {
     "specs": ["Launch", "TensorSpec"],
     "registry": ["load_registry"],
     "custom": ["custom_op", "pointwise_op"],
+    "checking": ["check"],
+    "checking.reports": ["Finding", "Report"],
     "scope": ["use_arch"],
     "support": ["supported_dtypes"],
     "traces": ["Trace", "trace"],

@@ -72,7 +72,7 @@ def trace_view(trace: "Trace") -> RenderableType:
     return rows
 
 
-def as_text(view: RenderableType) -> str:
+def as_text(view: RenderableType, width: int = 140) -> str:
     buffer = io.StringIO()
-    Console(file=buffer, width=140, color_system=None, force_jupyter=False).print(view)
+    Console(file=buffer, width=width, color_system=None, force_jupyter=False).print(view)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import os
 import subprocess
 import sys
@@ -157,3 +158,12 @@ def cli(*arguments):
     with argv, contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as exit:
         main()
     return exit.value.code, out.getvalue(), err.getvalue()
+
+
+def checked(folder, script, *options, launcher=()):
+    """Run `opdispatch check` on a script in a folder. Returns the process and the report."""
+    (folder / "script.py").write_text(script)
+    report = folder / "report.json"
+    done = python("-m", "opdispatch", "check", "--report", report, *options, *launcher, "script.py", cwd=folder)
+    assert report.exists(), done.stderr
+    return done, json.loads(report.read_text())

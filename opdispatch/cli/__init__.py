@@ -1,10 +1,10 @@
-"""The command line. Exit status: 0 fine, 1 the chip would refuse, 2 bad usage or a bad file."""
+"""The command line. docs/cli.md gives its exit statuses."""
 
 import sys
 
 import typer
 
-from opdispatch.cli import calls, lookups, overlays, traces
+from opdispatch.cli import calls, checks, lookups, overlays, traces
 from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.errors import DispatchError
 
@@ -14,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command(context_settings=checks.SETTINGS)(checks.check)
 app.command()(lookups.archs)
 app.command()(lookups.dtypes)
 # A negative number is an argument, not an unknown option.

@@ -31,9 +31,9 @@ RegistryFiles = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def show(*views: RenderableType) -> None:
+def show(*views: RenderableType, width: int = 400) -> None:
     # In a pipe nothing is gained by wrapping, and lines stay whole for grep.
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 400)
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else width)
     with console.capture() as captured:
         console.print(*views, sep="\n")
     for line in captured.get().splitlines():

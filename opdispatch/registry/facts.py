@@ -4,6 +4,7 @@ import copy
 import functools
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from opdispatch.dtypes import DTYPES
@@ -108,6 +109,7 @@ class Registry:
         self.dtype_sets: dict[str, DtypeList] = {}
         self.kernels: dict[str, Kernel] = {}
         self.ops: dict[str, Op] = {}  # by lower-case name
+        self.overlays: list[Path] = []
         self.spellings: dict[str, str] = {}
         self.dtypes = functools.cache(self._dtypes)
 

@@ -29,6 +29,8 @@ def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None
         loader.add()
     for loader in loaders:
         loader.check_references()
+    if model is Overlay:
+        registry.overlays.append(path.resolve())
 
 
 def _arguments(op: Op) -> list[str]:

@@ -30,6 +30,35 @@ class Trace:
         self._origin_ns = time.perf_counter_ns()
         self._calls, self._groups = itertools.count(), itertools.count()
 
+    @classmethod
+    def _opened(cls) -> "Trace":
+        opened = cls()
+        opened._is_open = True
+        return opened
+
+    @classmethod
+    def _joined(cls, traces: Iterable["Trace"]) -> "Trace":
+        """One trace after another, with calls, groups and times that go on counting."""
+        launches: list[Launch] = []
+        for each in traces:
+            ends = {
+                "call": max((x.call + 1 for x in launches if x.call is not None), default=0),
+                "group": max((x.group + 1 for x in launches if x.group is not None), default=0),
+                "start_ns": max(((x.start_ns or 0) + (x.duration_ns or 0) for x in launches), default=0),
+            }
+            launches += (
+                [
+                    replace(
+                        x,
+                        **{name: getattr(x, name) + end for name, end in ends.items() if getattr(x, name) is not None},
+                    )
+                    for x in each.launches
+                ]
+                if launches
+                else each.launches
+            )
+        return cls(launches)
+
     def _record(self, launches: Sequence[Launch], timings: Sequence[Timing]) -> None:
         """Add one call's launches. A task that outlives the `with` block adds nothing."""
         if not (self._is_open and launches):
@@ -68,8 +97,7 @@ class Trace:
 @contextlib.contextmanager
 def trace() -> Iterator[Trace]:
     """Record the launches of this thread or task. Traces nest, and an outer one sees all that an inner one does."""
-    opened = Trace()
-    opened._is_open = True
+    opened = Trace._opened()
     token = open_traces.set((*open_traces.get(), opened))
     try:
         yield opened

@@ -1,0 +1,67 @@
+"""A simulated `npu` device for PyTorch."""
+
+import contextlib
+import functools
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from opdispatch.checking.session import Session
+from opdispatch.errors import DispatchError
+from opdispatch.npu import autocast, backend, distributed, facts, kernel, module, patches, state, transfers, whole
+from opdispatch.npu.atens import Aten
+from opdispatch.npu.special import is_fused_foreach
+
+
+@functools.cache
+def _lacking(op: Any) -> Aten:
+    """An op with no kernel. Outside aten, torch_npu or the op's own package may have one that is not known here."""
+    aten = Aten(op.name(), op)
+    aten.is_fallback = op.namespace == "aten"
+    return aten
+
+
+def _fallback(op: Any, *args: Any, **kwargs: Any) -> Any:
+    return kernel.run(_lacking(op), *args, **kwargs)
+
+
+def _kernel(name: str) -> Callable[..., Any]:
+    described = functools.cache(lambda: Aten(f"aten::{name}", backend.overload(name)))
+
+    def foreach(*args: Any, **kwargs: Any) -> Any:
+        aten = described()
+        if state.sessions and is_fused_foreach(aten, aten.bind(args, kwargs), state.sessions[-1].arch):
+            return kernel.run(aten, *args, **kwargs)
+        return backend.cpu_kernel(aten.function)(*args, **kwargs)  # PyTorch's loop over the ordinary op
+
+    return foreach if name.startswith("_foreach") else lambda *args, **kwargs: kernel.run(described(), *args, **kwargs)
+
+
+@functools.cache
+def _install() -> None:
+    if not hasattr(torch._C, "_acc"):
+        raise DispatchError(f"check needs torch 2.13 or later, and this is {torch.__version__}")
+    if (name := torch._C._get_privateuse1_backend_name()) != "privateuseone":
+        raise DispatchError(f"this process already has the device {name!r}; set TORCH_DEVICE_BACKEND_AUTOLOAD=0")
+    backend.install(module)
+    backend.register_fallback(_fallback)
+    with warnings.catch_warnings(action="ignore"):
+        for name in {*facts.CALLS, *facts.LISTS["unknown"], *facts.LISTS["on_host"]} - facts.LISTS["kept_whole"]:
+            if backend.overload(name) is not None:
+                backend.register(name, _kernel(name))
+        for part in (transfers, whole, autocast, distributed):
+            part.register()
+
+
+@contextlib.contextmanager
+def simulating(session: Session) -> Iterator[None]:
+    """Make the device available, and record in this session. The device's name outlasts the block."""
+    _install()
+    with contextlib.ExitStack() as stack:
+        if not state.sessions:
+            patches.apply(stack)
+        state.sessions.append(session)
+        stack.callback(state.sessions.remove, session)
+        yield

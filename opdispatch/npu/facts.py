@@ -1,0 +1,47 @@
+"""What aten.yaml says of torch_npu."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from opdispatch import registry
+from opdispatch.registry.document import Document
+from opdispatch.registry.facts import Architecture
+from opdispatch.registry.lists import ListReader
+
+_DOCUMENT = Document(Path(__file__).with_name("aten.yaml"))
+_DATA = _DOCUMENT.data
+
+CALLS = {aten: names.split() for names, overloads in _DATA["ops"].items() for aten in overloads.split()}
+ARGUMENTS = {aten: names.split() for atens, names in _DATA["arguments"].items() for aten in atens.split()}
+LISTS = {name: frozenset(words.split()) for name, words in _DATA["lists"].items()}
+AUTOCAST = {policy: words.split() for policy, words in _DATA["autocast"].items()}
+MIRRORED: dict[str, str] = _DATA["mirrored"]
+
+
+@functools.lru_cache(256)
+def _includes(chips: object, arch: Architecture) -> bool:
+    return arch.is_among(ListReader(registry.current(), _DOCUMENT.error).chips(str(chips)))
+
+
+def _for(section: str, arch: Architecture) -> Any:
+    return next((value for chips, value in _DATA[section].items() if _includes(chips, arch)), {})
+
+
+def holds(rule: str, arch: Architecture) -> bool:
+    return _includes(_DATA["rules"][rule], arch)
+
+
+def soc(arch: Architecture) -> tuple[str, int]:
+    """The name and the version number that `torch.npu` gives."""
+    return _for("socs", arch)
+
+
+def has_bfloat16(arch: Architecture) -> bool:
+    """As torch_npu believes, which also decides whether it fuses attention."""
+    return soc(arch)[1] >= 220
+
+
+def on_chip(op: str, arch: Architecture) -> str:
+    """The aclnn op that this chip calls in place of another."""
+    return _for("instead", arch).get(op, op)

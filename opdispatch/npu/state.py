@@ -1,0 +1,52 @@
+"""What the simulated device keeps between calls: the open checks, its generator, and the lines of forward calls."""
+
+import threading
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from opdispatch.checking import sites
+from opdispatch.checking.session import Note, Session
+from opdispatch.npu import backend
+
+REMEMBERED_NODES = 1 << 16
+
+sessions: list[Session] = []  # the innermost is last
+config = SimpleNamespace(allow_internal_format=None)
+generator = torch.Generator()
+generator.manual_seed(torch.initial_seed())
+
+
+class _Thread(threading.local):
+    next_node = 0
+    is_casting = False  # autocast's casts were asked for
+
+
+thread = _Thread()
+_forward_sites: list[tuple[int, sites.Site] | None] = [None] * REMEMBERED_NODES
+
+
+def note_forward() -> None:
+    """Remember the line that made the autograd nodes since the last call."""
+    end = backend.next_node()
+    if end != thread.next_node:
+        made_at = site()
+        for number in range(max(thread.next_node, end - 64), end):
+            _forward_sites[number % REMEMBERED_NODES] = number, made_at
+        thread.next_node = end
+
+
+def site() -> sites.Site:
+    """The line to blame. In a backward pass that is the forward one."""
+    if (number := backend.current_node()) is None:
+        return sites.here()
+    remembered = _forward_sites[number % REMEMBERED_NODES]
+    found = remembered[1] if remembered and remembered[0] == number else sites.here()
+    return found._replace(backward=True)
+
+
+def report(kind: Any, message: str, fix: str | None = None, aten: str | None = None) -> None:
+    """A finding that no plan gave."""
+    if sessions:
+        sessions[-1].add(Note(kind, message, fix), aten, site())

@@ -1,0 +1,165 @@
+"""`opdispatch check` on whole scripts and their child processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import checked, cli, python
+
+import opdispatch as od
+from opdispatch.checking.reports import mark_known
+
+HEAD = "import sys, torch_npu, torch\ntorch.npu.set_compile_mode(jit_compile=False)\n"
+REFUSED = "torch.ones(2, dtype=torch.bfloat16).npu().neg()\n"
+
+
+def test_several_architectures_with_arguments_and_a_trace(tmp_path):
+    (tmp_path / "script.py").write_text(HEAD + REFUSED + "print(sys.argv[1:], torch.npu.get_device_name())")
+    options = ["--arch", "310p", "--arch", "A2", "--trace", "run.json"]
+    done = python("-m", "opdispatch", "check", *options, "-m", "script", "--arch", "x", cwd=tmp_path)
+    assert done.returncode == 1 and "['--arch', 'x'] Ascend310P3\n['--arch', 'x'] Ascend910B3" in done.stdout
+    assert ["verdict", "would", "be", "refused", "would", "run"] in [line.split() for line in done.stdout.splitlines()]
+    assert [(x.arch, x.kernel) for x in od.Trace.load(tmp_path / "run.json").launches] == [("ascend910b", "Neg")]
+
+
+def test_a_failed_script_gets_its_report_and_a_cuda_only_import_is_explained(tmp_path):
+    done, report = checked(tmp_path, HEAD + REFUSED + "import flash_attn\n", "--arch", "310p")
+    assert done.returncode == 3 and "ModuleNotFoundError" in done.stderr
+    assert [(each["kind"], each["file"], each["line"]) for each in report["findings"]] == [
+        ("refused", "script.py", 3),
+        ("porting", "script.py", 4),
+    ]
+
+
+def test_a_script_that_never_touches_the_device_is_told_so(tmp_path):
+    done, _ = checked(tmp_path, "print('hello')")
+    assert done.returncode == 0 and "never touched the device" in done.stdout
+
+
+ENDLESS = """
+weight = torch.ones(2, device="npu", requires_grad=True)
+optimizer = torch.optim.SGD([weight], 0.1)
+while True:
+    weight.sum().backward()
+    print("step", flush=True)
+    optimizer.step()
+"""
+
+
+def test_steps(tmp_path):
+    done, report = checked(tmp_path, HEAD + ENDLESS, "--steps", "3")
+    assert (done.returncode, done.stdout.count("step\n"), report["runs"][0]["outcome"]) == (0, 3, "steps")
+
+
+def test_timeout(tmp_path):
+    done, report = checked(tmp_path, "import time; time.sleep(600)", "--timeout", "0.5")
+    assert (done.returncode, report["runs"][0]["outcome"]) == (0, "timeout")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_an_interrupted_script_gets_its_report(tmp_path):
+    (tmp_path / "script.py").write_text(HEAD + REFUSED + "print(flush=True)\nimport time; time.sleep(600)")
+    command = [sys.executable, "-m", "opdispatch", "check", "--arch", "310p", "script.py"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        assert "script.py:3" in process.stdout.read() and process.wait() == 3
+
+
+def test_a_baseline_survives_lines_moving(tmp_path):
+    checked(tmp_path, HEAD + REFUSED, "--arch", "310p")
+    (tmp_path / "report.json").rename(tmp_path / "old.json")
+    done, _ = checked(tmp_path, HEAD + "\nif True:\n    " + REFUSED, "--arch", "310p", "--baseline", "old.json")
+    assert done.returncode == 0 and "1 finding that the baseline has" in done.stdout
+    report = od.Report.load(tmp_path / "old.json")
+    report.findings += od.Report.load(tmp_path / "report.json").findings
+    report.findings[1].new = True
+    mark_known(report, od.Report.load(tmp_path / "old.json"))
+    assert [finding.new for finding in report.findings] == [False, True]
+
+
+def test_child_processes_inherit_the_check_and_fail_on_picks_the_kinds(tmp_path):
+    script = f"""{HEAD}
+import multiprocessing
+def sort():
+    torch.tensor([2, 1]).npu().sort()
+if __name__ == "__main__":
+    sort()
+    for method in ("fork", "spawn"):
+        child = multiprocessing.get_context(method).Process(target=sort)
+        child.start(), child.join()
+"""
+    done, report = checked(tmp_path, script, "--fail-on", "refused,aicpu")
+    assert done.returncode == 1 and [each["count"] for each in report["findings"] if each["kind"] == "aicpu"] == [3]
+
+
+def test_two_ranks_of_ddp(tmp_path):
+    script = f"""{HEAD}
+import os, torch.distributed as dist
+rank = int(os.environ["LOCAL_RANK"])
+torch.npu.set_device(rank)
+dist.init_process_group("hccl")
+torch.manual_seed(rank)
+layers = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.BatchNorm1d(8), torch.nn.Linear(8, 2)).to(f"npu:{{rank}}")
+model = torch.nn.parallel.DistributedDataParallel(layers, device_ids=[rank], find_unused_parameters=True)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+first = layers[0].weight.tolist()
+for _ in range(3):
+    optimizer.zero_grad()
+    model(torch.randn(5, 4)).square().mean().backward()
+    optimizer.step()
+gathered, names = [torch.empty_like(layers[0].weight) for _ in range(2)], [None, None]
+dist.all_gather(gathered, layers[0].weight.detach())
+dist.all_gather_object(names, rank)
+assert gathered[0].tolist() == gathered[1].tolist() != first and names == [0, 1]
+total = torch.tensor([rank + 1.0]).npu()
+dist.all_reduce(total, dist.ReduceOp.AVG)
+assert total.item() == 1.5
+torch.tensor([2, 1]).npu().sort()
+dist.barrier()
+dist.destroy_process_group()
+"""
+    launcher = ["torchrun", "--nproc-per-node", "2", "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+    done, report = checked(tmp_path, script, launcher=[*launcher, "--local-addr", "127.0.0.1"])
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [(each["count"], each["ranks"]) for each in report["findings"] if each["kind"] == "aicpu"] == [(2, [0, 1])]
+
+
+def test_the_pytest_option(tmp_path):
+    tests = (
+        f"import torch, torch_npu\ndef test_refused():\n    {REFUSED}def test_fine():\n    torch.ones(2).npu().neg()\n"
+    )
+    (tmp_path / "test_it.py").write_text(tests)
+    done = python("-m", "pytest", "-q", "--ascend=310p", cwd=tmp_path)
+    assert "1 failed, 1 passed" in done.stdout and "DT_BFLOAT16" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_pytest_plugin_imports_nothing_heavy():
+    script = "import sys, opdispatch.pytest_plugin; print({'torch', 'numpy', 'pydantic'} & set(sys.modules))"
+    assert python("-c", script).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("missing.py", "cannot read missing.py"),
+        ("--arch 911 a.py", "unknown architecture"),
+        ("--compute tourch a.py", "did you mean torch"),
+        ("--fail-on refusal a.py", "did you mean refused"),
+        ("--memory lots a.py", "like 64GiB"),
+        ("--report a.py a.py", "also an input"),
+        ("--report nowhere/report.json a.py", "no such folder"),
+        ("--baseline trace.json a.py", "not a complete report"),
+        ("--step 3 a.py", "no such option"),
+    ],
+)
+def test_bad_usage_is_refused_before_the_script_runs(options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.py").write_text("open('ran', 'w')")
+    Path("trace.json").write_text(json.dumps({"version": 1, "clock": "host", "launches": []}))
+    status, _, err = cli("check", *options.split())
+    assert status == 2 and message in err and not Path("ran").exists()
