@@ -117,3 +117,13 @@ class Executor:
         from opdispatch import tables
 
         return tables.as_text(tables.plan_view(self._plan))
+
+    def _repr_html_(self) -> str:
+        from opdispatch import pages, tables
+
+        rows = [
+            [number, x.kernel, x.core, *(" ".join(map(str, specs)) for specs in (x.inputs, x.outputs)), x.reason]
+            for number, x in enumerate(self.launches, 1)
+        ]
+        caveats = [f"caveat: {caveat}" for caveat in self.caveats]
+        return pages.notebook_table(tables.plan_title(self._plan), [tables.PLAN_COLUMNS, *rows], caveats)

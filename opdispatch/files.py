@@ -40,7 +40,7 @@ def require_writable(paths: Iterable[Path | None], spared: Iterable[Path] = ()) 
     for path in filter(None, paths):
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise DispatchError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}")
-        if path.resolve() in taken:
+        if path.resolve() in taken and (path.is_file() or not path.exists()):
             raise DispatchError(f"cannot write {path}: it is also an input or another output")
         taken.add(path.resolve())
 
@@ -60,10 +60,13 @@ def read_text(path: str | os.PathLike[str], noun: str) -> str:
 
 
 def read_versioned(path: str | os.PathLike[str], model: type[T], noun: str, version: int) -> T:
-    """A JSON object with a `version`, validated as a dataclass."""
+    return parse_versioned(read_text(path, noun), path, model, noun, version)
+
+
+def parse_versioned(text: str, path: str | os.PathLike[str], model: type[T], noun: str, version: int) -> T:
+    """A JSON object with a `version`, validated by pydantic, which refuses more than 200 levels of nesting."""
     from pydantic import TypeAdapter, ValidationError
 
-    text = read_text(path, noun)
     stated = re.search(r'(?<!\\)"version"\s*:\s*(\d{1,9})', text)
     if stated and int(stated[1]) != version:
         raise DispatchError(f"{path} has version {stated[1]}, and this release reads {version}")

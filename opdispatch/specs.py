@@ -93,4 +93,4 @@ class Launch:
     @property
     def nbytes(self) -> int:
         """The bytes that it reads and writes."""
-        return sum(spec.nbytes for spec in self.inputs + self.outputs)
+        return sum([math.prod(spec.shape) * ITEMSIZE[spec.dtype] for spec in self.inputs + self.outputs])

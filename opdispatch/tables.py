@@ -1,8 +1,10 @@
-"""Plans and traces as tables for a terminal."""
+"""Text and tables for a terminal."""
 
+import functools
 import io
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -12,17 +14,30 @@ from rich.text import Text
 from opdispatch.plan import Plan
 from opdispatch.specs import Launch, TensorSpec
 
-if TYPE_CHECKING:
-    from opdispatch.traces import Trace
-
+MOST_PADDING = 60
+PLAN_COLUMNS = ("#", "kernel", "core", "inputs", "outputs", "why")
 CORE_STYLES = {"AiCore": "green", "AiCpu": "bold yellow", "ViewCopy": "bold yellow", "accepted": "cyan"}
+
+spec_text = functools.lru_cache(1 << 14)(TensorSpec.__str__)
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a terminal shows it as it is."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Text that a terminal shows as it is: no markup, and control characters spelled out."""
-    if text is None:
-        return Text("-", "dim")
-    return Text("".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text)), style)
+    """Text in which Rich sees no markup."""
+    return Text("-", "dim") if text is None else Text(printable(str(text)), style)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{('es' if noun.endswith('ch') else 's') * (count != 1)}"
+
+
+def most_of(names: Counter[str], limit: int = 4) -> str:
+    listed = ", ".join(name for name, _ in names.most_common(limit))
+    return listed + f" and {len(names) - limit} more" * (len(names) > limit)
 
 
 def table(*headers: str, right: Iterable[str] = ()) -> Table:
@@ -52,24 +67,24 @@ def _cells(launch: Launch) -> list[Text]:
     return [kernel, plain(launch.core, CORE_STYLES.get(core, "")), _specs(launch.inputs), _specs(launch.outputs)]
 
 
+def plan_title(plan: Plan) -> str:
+    launches = counted(len(plan.launches), "launch")
+    return f"{plan.op} on {plan.arch}: {launches}, workspace {size_text(plan.workspace_size)}"
+
+
 def plan_view(plan: Plan) -> RenderableType:
-    count = len(plan.launches)
-    title = f"{plan.op} on {plan.arch}: {count} launch{'es' * (count != 1)}, workspace {size_text(plan.workspace_size)}"
-    rows = table("#", "kernel", "core", "inputs", "outputs", "why")
+    rows = table(*PLAN_COLUMNS)
     for number, launch in enumerate(plan.launches, 1):
         rows.add_row(str(number), *_cells(launch), plain(launch.reason))
     caveats = [plain(f"caveat: {caveat}", "cyan") for caveat in plan.caveats]
-    return Group(plain(title, "bold"), *[rows] * bool(count), *caveats)
+    return Group(plain(plan_title(plan), "bold"), *[rows] * bool(plan.launches), *caveats)
 
 
-def trace_view(trace: "Trace") -> RenderableType:
-    time_header = f"{trace.clock} time"
-    rows = table("#", "arch", "op", "kernel", "core", "inputs", "outputs", "group", time_header, right=[time_header])
-    for number, launch in enumerate(trace.launches, 1):
-        op = launch.op if launch.api == "aclnn" else f"{launch.op} ({launch.api})"
-        time = "" if launch.duration_ns is None else time_text(launch.duration_ns)
-        rows.add_row(str(number), plain(launch.arch), plain(op), *_cells(launch), plain(launch.group), time)
-    return rows
+def aligned(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    """Rows as plain lines, the first a header. Rich would take minutes over a long list."""
+    texts = [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    widths = [min(MOST_PADDING, max(map(len, column))) for column in zip(*texts, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in texts)
 
 
 def as_text(view: RenderableType, width: int = 140) -> str:

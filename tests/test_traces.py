@@ -1,42 +1,219 @@
-import json
+"""Saving, showing, exporting, importing and comparing traces."""
 
+import csv
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
 import pytest
-from helpers import sample
+from helpers import cli, sample
 
 import opdispatch as od
+from opdispatch.traces import diff
+
+HOSTILE = '=cmd|"x"\x1b[2J[bold]</script><img src=x>_a'
+PROFILE = '''\
+Step Id,Name,Type,Accelerator Core,Start Time(us),Duration(us),Input Shapes,Input Data Types,Output Shapes,Output Data Types
+1,aclnnMul_TransposeAiCore_Transpose,Transpose,AI_VECTOR_CORE,1764246877073569.640\t,2.500,"""3,4;2""",FLOAT16;INT64,"""4,3""",FLOAT16
+1,aclnnMul_MulAiCore_MemSet,MemSet,AI_VECTOR_CORE,1764246877073573.000\t,1.000,N/A,N/A,N/A,N/A
+1,hcom_allReduce__1_0_1,hcom_allReduce_,COMMUNICATION,1764246877073574.000\t,90.000,N/A,N/A,N/A,N/A
+1,aclnnMul_MulAiCpu_Mul,Mul,AI_CPU,1764246877073580.641\t,1892.920,"""4,3;;""",DT_BF16;DOUBLE;DT_UNDEFINED,"""4,3""",DOUBLE
+'''  # noqa: E501
+
+
+def recorded(arch="910b"):
+    with od.trace() as trace, od.use_arch(arch):
+        od.execute("Mul", sample((3, 4), "float16").T, sample((4, 3), "float64"))
+        od.execute("InplaceAdd", sample((2, 1)), 2.0)
+        od.execute("AsStrided", sample((6,), "float64"), (2, 2), (1, 2))
+    return trace
 
 
 @pytest.fixture
-def trace():
-    with od.trace() as recorded:
-        od.execute("Mul", sample((3, 4), "float16").T, sample((4, 3), "float64"))
-    return recorded
+def saved(tmp_path):
+    recorded().save(tmp_path / "run.json")
+    return tmp_path / "run.json"
 
 
-def test_a_saved_trace_loads_whole(trace, tmp_path):
-    trace.save(tmp_path / "run.json")
+def imported(tmp_path, text):
+    (tmp_path / "profile.csv").write_text(text, newline="")
+    status, out, err = cli("trace", "import", tmp_path / "profile.csv", "-o", tmp_path / "real.json")
+    return (od.Trace.load(tmp_path / "real.json"), out) if status == 0 else (status, err)
+
+
+def test_a_saved_trace_loads_whole(tmp_path):
+    (trace := recorded()).save(tmp_path / "run.json")
     assert od.Trace.load(tmp_path / "run.json").launches == trace.launches
-    saved = json.loads((tmp_path / "run.json").read_text())
-    assert (saved["version"], saved["clock"]) == (1, "host")
-    assert {"op", "kernel", "core", "arch", "group", "duration_ns"} <= saved["launches"][0].keys()
+    content = json.loads((tmp_path / "run.json").read_text())
+    assert (content["version"], content["clock"]) == (1, "host")
+    assert {"op", "kernel", "core", "arch", "group", "duration_ns"} <= content["launches"][0].keys()
 
 
-def test_a_printed_trace_is_a_table(trace):
-    assert all(word in str(trace) for word in ("Transpose", "AiCpu", "float16[3,4].T", "host time"))
+def test_tables_for_a_terminal_and_a_notebook():
+    trace, executor = recorded(), od.prepare("Mul", sample((3, 4)).T, 2)
+    assert all(word in str(trace) for word in ("Transpose (hidden)", "AiCpu", "float16[3,4].T", "host time"))
+    assert trace._repr_html_().count("<tr>") == 1 + len(trace.launches)
+    assert executor._repr_html_().count("<tr>") == 3
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "empty|not a complete trace"),
+        (b"", "is empty"),
         (b'{"version": 1, "clock": "host", "launches": [{"op": "Mul"', "not a complete trace"),
-        (b'{"version": 2, "clock": "host", "launches": []}', "version 2"),
-        (b"\x93NUMPY", "not a"),
-        (b"[" * 100_000, "not a complete trace"),
+        (b'{"version": 2, "launches": {}}', "version 2"),
+        (b'{"traceEvents": []}', "not a complete trace"),
+        (
+            b'{"version": 1, "clock": "host", "launches": [{"op": "A", "kernel": "A", "core": "GPU"}]}',
+            "launches.0.core",
+        ),
+        (b"\x93NUMPY", "not UTF-8"),
+        (b"[" * 100_000, "recursion limit"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_gets_one_message(tmp_path, content, message):
+    (tmp_path / "run.json").write_bytes(content)
+    status, _, err = cli("trace", "show", tmp_path / "run.json")
+    assert status == 2 and message in err and err.count("\n") == 1
+
+
+def test_a_failed_save_leaves_the_old_file(saved):
+    before = saved.read_bytes()
+    with pytest.raises(AttributeError):
+        od.Trace([*recorded().launches, None]).save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_show_sums_up_and_filters(saved):
+    launches = od.Trace.load(saved).launches
+    share = sum(x.nbytes for x in launches if x.hidden) / sum(x.nbytes for x in launches)
+    out = cli("trace", "show", saved)[1]
+    assert f"Hidden copies move {share:.1%}" in out and "say nothing of the chip's speed" in out
+    lines = cli("trace", "show", saved, "--list", "--core", "aicpu", "--op", "aclnnMul", "--arch", "A2")[1].splitlines()
+    assert [line.split()[3] for line in lines[1:]] == ["Cast", "Mul"]
+
+
+def test_chrome_calls_enclose_their_launches(saved, tmp_path):
+    cli("trace", "export", saved, "--format", "chrome", "-o", tmp_path / "chrome.json")
+    title, *events = json.loads((tmp_path / "chrome.json").read_text())["traceEvents"]
+    assert "host time" in title["args"]["name"]
+    assert [event["name"] for event in events[:4]] == ["aclnnMul", "Transpose", "Cast", "Mul"]
+    for event in events:
+        if event["cat"] == "L2":
+            call = event
+        assert call["ts"] <= event["ts"] and event["ts"] + event["dur"] <= call["ts"] + call["dur"] + 1e-6
+
+
+def test_csv_keeps_ops_kernels_cores_shapes_and_dtypes(tmp_path):
+    trace = recorded()
+    with od.trace() as more:
+        od.execute("InplaceAdd", sample((2,), "bfloat16"), sample((2,), "bfloat16"))
+        od.execute("Mul", sample((2,), "bool"), np.ones(2, "complex64"), api="aclop")
+    trace.launches += [
+        *more.launches,
+        od.Launch(HOSTILE, HOSTILE, None),
+        od.Launch(None, "-X", "AiCpu"),
+        od.Launch("A", None, None),
+    ]
+    trace.save(tmp_path / "run.json")
+    cli("trace", "export", tmp_path / "run.json", "--format", "csv", "-o", tmp_path / "out.csv")
+    rows = list(csv.DictReader((tmp_path / "out.csv").open(newline="")))
+    assert (
+        rows[0].items()
+        >= {"Name": "aclnnMul_TransposeAiCore_Transpose", "Input Shapes": '"4,3"', "Duration(us)": "N/A"}.items()
+    )
+    assert not any(cell.startswith(("=", "-")) for row in rows for cell in row.values())
+
+    def essentials(trace):
+        return [
+            (x.op, x.kernel, x.core, [[(y.shape, y.dtype) for y in side] for side in (x.inputs, x.outputs)])
+            for x in trace.launches
+        ]
+
+    again, _ = imported(tmp_path, (tmp_path / "out.csv").read_text())
+    assert essentials(again) == essentials(trace) and again.clock == "host"
+    for arguments in (
+        ["show", tmp_path / "run.json"],
+        ["diff", tmp_path / "run.json", tmp_path / "real.json", "--list"],
+    ):
+        assert "\x1b" not in cli("trace", *arguments)[1]
+
+
+def test_a_profile_imports_with_the_chip_s_times(tmp_path):
+    trace, out = imported(tmp_path, PROFILE)
+    assert "Imported 3 launches, and skipped 1 communication row" in out and trace.clock == "chip"
+    last = trace.launches[-1]
+    assert (last.op, last.core, last.start_ns, last.duration_ns) == ("Mul", "AiCpu", 11_001, 1_892_920)
+    assert [str(spec) for spec in last.inputs] == ["bfloat16[4,3]", "float64[]"]
+    assert [(x.call, x.hidden) for x in trace.launches] == [(0, True), (0, False), (0, False)]
+
+
+def test_level0_and_op_summary_spellings(tmp_path):
+    names = ["trans_TransData_0", "Conv2D1", "AxpyV212", "aclnnMm_MatMulCommon_MatMulV2"]
+    trace, _ = imported(
+        tmp_path, "Op Name,OP Type,Task Type,Task Duration(us)\n" + "".join(f"{x},N/A,N/A,1\n" for x in names)
+    )
+    assert [(x.op, x.kernel) for x in trace.launches] == [
+        (None, "TransData"),
+        (None, "Conv2D"),
+        (None, "AxpyV2"),
+        ("Mm", "MatMulV2"),
+    ]
+
+
+def test_a_profile_that_a_spreadsheet_saved(tmp_path):
+    clean, _ = imported(tmp_path, PROFILE)
+    rows = [[cell.replace(".", ",") for cell in row] for row in csv.reader(PROFILE.splitlines())]
+    german = "\ufeffMy profile\r\n\r\n" + "".join(
+        ";".join('"' + x.replace('"', '""') + '"' for x in row) + "\r\n" for row in rows
+    )
+    assert imported(tmp_path, german + ";;;\r\n")[0].launches == clean.launches
+    rounded, out = imported(tmp_path, PROFILE.replace("1764246877073569.640\t", "1.76425E+15"))
+    assert "spreadsheet has rounded" in out and rounded.launches == [replace(x, start_ns=None) for x in clean.launches]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PROFILE[:-20], "profile.csv:5"),
+        (PROFILE.replace("1892.920", '"1,892"'), "thousands separator"),
+        (PROFILE.replace('"""4,3""",DOUBLE', "4.3,DOUBLE"), "saved as text"),
+        (PROFILE.replace("AI_CPU", "GPU"), "not one of AI_CORE"),
+        ("a,b\n1,2\n", "not a profiler's CSV"),
     ],
     ids=range(5),
 )
-def test_bad_files(tmp_path, content, message):
-    (tmp_path / "run.json").write_bytes(content)
-    with pytest.raises(od.DispatchError, match=message):
-        od.Trace.load(tmp_path / "run.json")
+def test_a_damaged_profile_names_the_cause(tmp_path, text, message):
+    status, err = imported(tmp_path, text)
+    assert status == 2 and message in err
+
+
+def changes(first, second):
+    return [(x.kind, (x.before or x.after).kernel) for x in diff.compare(first, second).changes]
+
+
+def test_two_architectures(saved, tmp_path):
+    assert ("moved", "Mul") in changes(recorded(), recorded("950")) and not changes(recorded(), recorded())
+    with od.trace() as old:
+        od.execute("AsStrided", sample((6,), "bfloat16"), (2, 2), (1, 2), arch="910")
+    with od.trace() as new:
+        od.execute("AsStrided", sample((6,), "bfloat16"), (2, 2), (1, 2))
+        od.execute("Neg", sample((2,)))
+    assert changes(old, new) == [("moved", "ViewCopy"), ("added", "Neg")]
+
+
+def test_a_prediction_against_a_real_profile(saved, tmp_path):
+    imported(tmp_path, PROFILE)
+    out = cli("trace", "diff", saved, tmp_path / "real.json")[1]
+    assert "Agreement: 40.0% (2 the same, 3 dropped)" in out and "1 launch of MemSet" in out
+
+
+def test_long_traces_align():
+    rng = random.Random(0)
+    first = [od.Launch(name, name, "AiCore") for name in rng.choices(["Mul", "Add", "Neg", "Exp"], k=3000)]
+    second = [x for at, x in enumerate(first) if at % 100 != 50]
+    second[1000:1000] = [od.Launch("Sort", "Sort", "AiCpu")] * 500
+    kinds = [kind for kind, _ in changes(od.Trace(first), od.Trace(second))]
+    assert (kinds.count("dropped"), kinds.count("added")) == (30, 500)

@@ -18,7 +18,7 @@ import psutil
 from opdispatch import registry
 from opdispatch.checking import child
 from opdispatch.checking.reports import Finding, Outcome, Report, Run, merged
-from opdispatch.checking.summary import counted
+from opdispatch.tables import counted
 from opdispatch.traces import Trace
 
 GRACE_SECONDS = 10  # between asking the processes to end and killing them

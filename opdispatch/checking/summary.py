@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from opdispatch.checking.reports import KINDS, Finding, Kind, Place, Report, Run, worst_first
-from opdispatch.tables import plain, size_text, table
+from opdispatch.tables import counted, most_of, plain, size_text, table
 
 STYLES = {"refused": "bold red", "host_fallback": "bold yellow", "aicpu": "bold yellow", "hidden_copy": "bold"}
 OUTCOMES = {
@@ -54,15 +54,6 @@ class Entry:
         return ", ".join(parts)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _most(names: Counter[str], limit: int = 4) -> str:
-    listed = ", ".join(name for name, _ in names.most_common(limit))
-    return listed + f" and {len(names) - limit} more" * (len(names) > limit)
-
-
 def _by_dtype(findings: list[Finding], origin: Place) -> Entry:
     """All that one dtype causes, under the line where it came in."""
     first = findings[0]
@@ -71,7 +62,7 @@ def _by_dtype(findings: list[Finding], origin: Place) -> Entry:
         ops: Counter[str] = Counter()
         for finding in (finding for finding in findings if finding.kind == kind):
             ops[str(finding.op)] += finding.count
-        clauses += [f"{wording} {_most(ops)}"] * bool(ops)
+        clauses += [f"{wording} {most_of(ops)}"] * bool(ops)
     message = f"{first.dtype} comes onto the device here, and {first.arch} {', and '.join(clauses)}"
     fix = Counter(finding.fix for finding in findings if finding.kind == first.kind).most_common(1)[0][0]
     return Entry(first.kind, origin, findings, message, fix)
@@ -86,7 +77,7 @@ def _at_one_line(findings: list[Finding]) -> Entry:
         for each in findings:
             name = f"{each.kernel} for {each.op}" if is_copy else f"{each.op}{f' ({each.dtype})' * bool(each.dtype)}"
             weights[name] += each.bytes if is_copy else each.count
-        message = f"{'most bytes first' if is_copy else 'on AiCpu'}: {_most(weights, 3)}"
+        message = f"{'most bytes first' if is_copy else 'on AiCpu'}: {most_of(weights, 3)}"
         fix = f"for {first.op}, {fix}" if fix and not is_copy else None
     others = len({finding.library for finding in findings}) - 1
     library = first.library and first.library + f" and {counted(others, 'other line')}" * bool(others)

@@ -10,7 +10,7 @@ import opdispatch
 from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
 from opdispatch.errors import DispatchError
 from opdispatch.notation import parse_call, parse_value
-from opdispatch.tables import plain, plan_view, trace_view
+from opdispatch.tables import plain, plan_view
 
 Op = Annotated[str, typer.Argument(help="The op, such as Mul.", show_default=False)]
 Api = Annotated[str, typer.Option(help="aclnn, or aclop for the older path.")]
@@ -75,7 +75,7 @@ def run(
     results = returned if isinstance(returned, tuple) else (returned,)
     if len(output or ()) > len(results):
         raise DispatchError(f"{op} has {len(results)} result{'s' * (len(results) > 1)}, so -o was given too often")
-    show(trace_view(recorded))
+    typer.echo(recorded)
     for position, result in enumerate(results):
         path = output[position] if output and position < len(output) else None
         if path:

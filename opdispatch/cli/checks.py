@@ -57,6 +57,7 @@ def check(
 
     The script really runs, and writes the files that it would write.
     """
+    from opdispatch import pages
     from opdispatch.checking import parent, require_torch
     from opdispatch.checking.reports import KINDS, Report, mark_known
     from opdispatch.checking.session import COMPUTE_MODES, parse_size
@@ -87,8 +88,11 @@ def check(
         mark_known(result, known)
     if report:
         result.save(report)
+    joined = Trace._joined(traces)
     if trace:
-        Trace._joined(traces).save(trace)
+        joined.save(trace)
+    if html:
+        pages.save(html, result.command, joined, result)
     show("", report_view(result), width=120)
     if any(run.outcome in ("failed", "interrupted") for run in result.runs):
         raise typer.Exit(3)

@@ -1,18 +1,129 @@
 """Commands on trace files."""
 
+import enum
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import opdispatch
+from opdispatch import files, registry
+from opdispatch.cli.common import Arch, RegistryFiles
 from opdispatch.cli.common import show as show_views
-from opdispatch.tables import trace_view
+from opdispatch.errors import unknown
+from opdispatch.tables import aligned, counted, plain
 
-app = typer.Typer(help="Look at saved traces.", no_args_is_help=True)
+app = typer.Typer(help="Look at, convert and compare traces.", no_args_is_help=True)
+
+File = Annotated[Path, typer.Argument(help="A saved trace.", show_default=False)]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.", show_default=False)]
+Filter = Annotated[list[str] | None, typer.Option(help="Keep only launches with this value; may be repeated.")]
+LISTED_UP_TO = 20  # a trace this short is listed without being asked
+GROUPINGS = ("op", "kernel", "core")
+
+
+class Format(enum.StrEnum):
+    chrome = "chrome"
+    csv = "csv"
+    html = "html"
+
+
+def _print(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 @app.command()
-def show(file: Annotated[Path, typer.Argument(help="A saved trace.", show_default=False)]) -> None:
-    """List a trace's launches."""
-    show_views(trace_view(opdispatch.Trace.load(file)))
+def show(
+    file: File,
+    op: Filter = None,
+    kernel: Filter = None,
+    core: Filter = None,
+    arch: Filter = None,
+    hidden: Annotated[bool, typer.Option("--hidden", help="Keep only hidden copies.")] = False,
+    by: Annotated[str, typer.Option(help="What the summary's rows are by.")] = ",".join(GROUPINGS),
+    listed: Annotated[bool, typer.Option("--list", help="List every launch, in place of the summary.")] = False,
+    overlays: RegistryFiles = None,
+) -> None:
+    """Sum up where a trace's time and bytes went, or list its launches."""
+    from opdispatch.traces.summary import spans
+    from opdispatch.traces.views import launch_rows, summary_view
+
+    groupings = by.replace(",", " ").split()
+    for stray in set(groupings) - set(GROUPINGS):
+        raise unknown("grouping", stray, GROUPINGS)
+    for stray in (name for name in core or () if name.lower() not in ("aicore", "aicpu")):
+        raise unknown("core", stray, ("AiCore", "AiCpu"))
+    trace = opdispatch.Trace.load(file)
+    named = {launch.arch for launch in trace.launches}
+    chips = [name if name in named else registry.current().architecture(name).name for name in arch or ()]
+    kept = [(number, launch) for number, launch in enumerate(trace.launches, 1) if launch.hidden or not hidden]
+    for field, given in {"op": op, "kernel": kernel, "core": core, "arch": chips}.items():
+        if wanted := {name.lower().removeprefix("aclnn") for name in given or ()}:
+            kept = [(number, launch) for number, launch in kept if str(getattr(launch, field)).lower() in wanted]
+    if listed or 0 < len(kept) <= LISTED_UP_TO:
+        _print([*aligned(launch_rows(kept, trace.clock)), *[""] * (not listed)])
+    if not listed:
+        times = spans(trace.launches)
+        show_views(*summary_view([(launch, times[number - 1]) for number, launch in kept], trace.clock, groupings))
+
+
+@app.command()
+def export(
+    file: File,
+    format: Annotated[
+        Format, typer.Option(help="chrome is for Perfetto, and csv is the profiler's.", show_default=False)
+    ],
+    output: Output,
+) -> None:
+    """Write a trace in another format."""
+    from opdispatch import pages
+    from opdispatch.traces import chrome, profiles
+
+    files.require_writable([output], spared=[file])
+    trace = opdispatch.Trace.load(file)
+    if format is Format.html:
+        pages.save(output, file.name, trace)
+    else:
+        (chrome if format is Format.chrome else profiles).save(trace, output)
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="A kernel_details.csv or op_summary CSV.", show_default=False)],
+    output: Output,
+    arch: Arch = None,
+    overlays: RegistryFiles = None,
+) -> None:
+    """Turn a real chip's profile into a trace. The file does not name the chip, so --arch may."""
+    from opdispatch.traces import profiles
+
+    files.require_writable([output], spared=[file])
+    chip, imported = arch and registry.current().architecture(arch).name, profiles.read(file)
+    imported.trace(chip).save(output)
+    skipped = counted(imported.communication, "communication row")
+    lines = [f"Imported {counted(len(imported.launches), 'launch')}, and skipped {skipped}."]
+    if imported.unknown_tensors:
+        lines.append(f"Left out {counted(imported.unknown_tensors, 'tensor')} of an unknown dtype or size.")
+    if imported.rounded_start:
+        lines.append(f"Left out the start times: a spreadsheet has rounded them, as in {imported.rounded_start}.")
+    show_views(*map(plain, lines))
+
+
+@app.command()
+def diff(
+    first: File,
+    second: File,
+    listed: Annotated[bool, typer.Option("--list", help="List every change, in place of the summary.")] = False,
+    overlays: RegistryFiles = None,
+) -> None:
+    """Show the launches that the second trace adds, drops or runs on another core."""
+    from opdispatch.traces.diff import compare
+    from opdispatch.traces.views import change_lines, difference_view
+
+    difference = compare(opdispatch.Trace.load(first), opdispatch.Trace.load(second))
+    if listed:
+        _print(change_lines(difference.changes))
+    else:
+        show_views(*difference_view(difference))

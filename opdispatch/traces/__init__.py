@@ -89,9 +89,19 @@ class Trace:
         return f"<Trace: {len(self.launches)} launches>"
 
     def __str__(self) -> str:
-        from opdispatch import tables
+        from opdispatch.tables import aligned
+        from opdispatch.traces.views import launch_rows
 
-        return tables.as_text(tables.trace_view(self))
+        return "\n".join(aligned(launch_rows(list(enumerate(self.launches, 1)), self.clock)))
+
+    def _repr_html_(self) -> str:
+        from opdispatch import pages
+        from opdispatch.traces.summary import CLOCK_NOTES
+        from opdispatch.traces.views import launch_rows
+
+        shown = list(enumerate(self.launches[: pages.NOTEBOOK_ROWS], 1))
+        caption = f"{len(shown):,} of {len(self.launches):,} launches"
+        return pages.notebook_table(caption, launch_rows(shown, self.clock), [CLOCK_NOTES[self.clock]])
 
 
 @contextlib.contextmanager
