@@ -7,10 +7,10 @@ import struct
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from opdispatch.kernels.copies import LINE, stream_bytes
+from opdispatch.kernels.folding import combine
 from opdispatch.kernels.jit import OPTIONS, inline
 from opdispatch.kernels.jobs import Operand
 from opdispatch.kernels.memory import address_of, prefetch
@@ -24,16 +24,6 @@ SUMMED_IN_FLOAT32 = 4096  # terms; the sums of such pieces are added in float64
 sweep = register_jitable(forceinline=False, **OPTIONS)
 
 
-@intrinsic
-def _add_in_any_order(typing: Any, total: Any, term: Any) -> Any:
-    """The one operation that LLVM may reorder, which lets it keep a partial sum in each lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fadd(*args, flags=["reassoc"])
-
-    return types.float32(types.float32, types.float32), generate
-
-
 @sweep
 def total(term: Any, operands: Any, size: int) -> float:
     use_wide_vectors()
@@ -41,7 +31,7 @@ def total(term: Any, operands: Any, size: int) -> float:
     for start in range(0, size, SUMMED_IN_FLOAT32):
         part = np.float32(0)
         for position in range(start, min(start + SUMMED_IN_FLOAT32, size)):
-            part = _add_in_any_order(part, term(position, *operands))
+            part = combine("add", part, term(position, *operands))
         whole += part  # type: ignore[assignment]
     return whole
 

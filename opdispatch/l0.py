@@ -43,6 +43,28 @@ def broadcast_to(p: Planner, x: Value, shape: Shape) -> Value:
     return move(p, "BroadcastTo", x, p.new(shape, x.dtype))
 
 
+def filled(p: Planner, shape: Sequence[int], value: complex, dtype: str, *, is_launched: bool = True) -> Value:
+    """One launch of Fill; or none, for a tensor that only our own kernels need."""
+    constant, result = p.constant(value, dtype), p.new(shape, dtype)
+    return move(p, "Fill", constant, result, hidden=False) if is_launched else p.assign(result, constant)
+
+
+def filled_like(p: Planner, x: Value, value: int) -> Value:
+    """One launch of ZerosLike or OnesLike."""
+    constant = p.constant(value, x.dtype)
+    return p.map("copy", [constant], p.record("OnesLike" if value else "ZerosLike", [x], x.shape, x.dtype))
+
+
+def packed(p: Planner, x: Value) -> Value:
+    """A contiguous form for our own kernels, where the chip launches no copy."""
+    return x if x.is_contiguous else p.assign(p.new(x.shape, x.dtype), x)
+
+
+def around(x: Value, dim: int) -> Value:
+    """A contiguous tensor as three axes: those before dim, dim itself, and those after it."""
+    return x.reshape([math.prod(x.shape[:dim]), math.prod(x.shape[dim : dim + 1]), math.prod(x.shape[dim + 1 :])])
+
+
 def transposed(p: Planner, x: Value, order: Sequence[int]) -> Value:
     """Record a Transpose that an L2 op wraps round its kernel. No work is added, so the result holds no data."""
     result = p.new([x.shape[axis] for axis in order], x.dtype)
@@ -94,21 +116,21 @@ def _packing_kernels(p: Planner, x: Value) -> list[str]:
 def contiguous(p: Planner, x: Value) -> Value:
     if x.is_contiguous:
         return x
-    packed = x.view([1 if stride == 0 else size for size, stride in zip(x.shape, x.strides, strict=True)], x.strides)
-    kernels = _packing_kernels(p, packed)
+    distinct = x.view([1 if stride == 0 else size for size, stride in zip(x.shape, x.strides, strict=True)], x.strides)
+    kernels = _packing_kernels(p, distinct)
     if kernels == ["AsStrided"]:
         return move(p, "AsStrided", x, p.new(x.shape, x.dtype))
     if len(kernels) == 2:
-        order = layouts.by_stride(packed.strides)
-        box = p.new(packed.permute(order).shape, x.dtype)
-        p.launch(kernels.pop(0), [packed.permute(order)], [box], hidden=True)
-        packed = p.map("copy", [packed], box.permute([order.index(axis) for axis in range(x.rank)]))
+        order = layouts.by_stride(distinct.strides)
+        box = p.new(distinct.permute(order).shape, x.dtype)
+        p.launch(kernels.pop(0), [distinct.permute(order)], [box], hidden=True)
+        distinct = p.map("copy", [distinct], box.permute([order.index(axis) for axis in range(x.rank)]))
     if kernels:
-        packed = move(p, kernels[0], packed, p.new(packed.shape, x.dtype))
-    if packed.shape == x.shape:
-        return packed
+        distinct = move(p, kernels[0], distinct, p.new(distinct.shape, x.dtype))
+    if distinct.shape == x.shape:
+        return distinct
     carrier = "int32" if x.dtype == "bool" else x.dtype
-    return cast(p, broadcast_to(p, cast(p, packed, carrier), x.shape), x.dtype)
+    return cast(p, broadcast_to(p, cast(p, distinct, carrier), x.shape), x.dtype)
 
 
 def tensor_move(p: Planner, x: Value, target: Value) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from opdispatch import l0, layouts
 from opdispatch.errors import NO_KERNEL, refusal
-from opdispatch.l2.indexing import INDEX_DTYPES, new_result, packed, put_rows, take_rows, unchanged
+from opdispatch.l2.indexing import INDEX_DTYPES, new_result, put_rows, take_rows, unchanged
 from opdispatch.layouts import Shape
 from opdispatch.plan import Value
 from opdispatch.planner import Planner
@@ -160,7 +160,7 @@ def index(p: Planner, x: Value, indices: list[Value | None]) -> Value:
     if x.size:
         _launch_index(p, x, picked, result)
     if numbers:
-        return take_rows(p, picked.table(packed(p, x)), numbers, result)
+        return take_rows(p, picked.table(l0.packed(p, x)), numbers, result)
     p.is_data_dependent = True
     p.compute("compaction.index", [x, *picked.indices], [result], is_given=tuple(map(bool, picked.entries)))
     return result
@@ -233,7 +233,7 @@ def index_put(p: Planner, x: Value, indices: list[Value | None], values: Value, 
     p.launch(route, [x, *launched], [result])
     if numbers:
         whole = values.expand(picked.shape)
-        put_rows(p, picked.table(result), numbers, whole if values.size == 1 else packed(p, whole), mode)
+        put_rows(p, picked.table(result), numbers, whole if values.size == 1 else l0.packed(p, whole), mode)
     else:
         is_given = tuple(map(bool, picked.entries))
         p.compute("compaction.index_put", [values, *given], [result], is_given=is_given, combine=mode)

@@ -10,7 +10,6 @@ from opdispatch import l0
 from opdispatch.errors import MISSING_ARGUMENT, DispatchError, refusal
 from opdispatch.l2.norm_operands import (
     cast_output,
-    filled,
     in_float32,
     note_if_empty,
     present,
@@ -60,7 +59,7 @@ def _inverse_std(p: Planner, variance: Value, eps: float) -> Value:
 
 def _per_channel(p: Planner, x: Value | None, default: float, channels: int) -> Value:
     if x is None:
-        return filled(p, "Fill", default, [channels], "float32")
+        return l0.filled(p, [channels], default, "float32")
     return l0.cast(p, l0.contiguous(p, x), "float32").reshape([channels])
 
 
@@ -172,7 +171,7 @@ def batch_norm_backward(
     def prepared(each: Value | None, default: float) -> Value:
         if each is None:
             p.caveat("the chip may launch a Fill for each missing per-channel input")
-            return filled(p, None, default, [channels], "float32")
+            return l0.filled(p, [channels], default, "float32", is_launched=False)
         return l0.contiguous(p, each) if p.rule("always_fused") else _per_channel(p, each, default, channels)
 
     x, grad = l0.contiguous(p, x), l0.contiguous(p, grad)
@@ -207,8 +206,8 @@ def group_norm(
     require_size(c, "channel", gamma=gamma, beta=beta)
     note_if_empty(p, x)
     dtype, x = x.dtype, l0.contiguous(p, x)
-    gamma = l0.contiguous(p, gamma) if gamma else filled(p, "OnesLike", 1, [c], dtype)
-    beta = l0.contiguous(p, beta) if beta else filled(p, "ZerosLike", 0, [c], dtype)
+    gamma = l0.contiguous(p, gamma) if gamma else l0.filled_like(p, p.new([c], dtype), 1)
+    beta = l0.contiguous(p, beta) if beta else l0.filled_like(p, p.new([c], dtype), 0)
     if dtype in p.listed("in_float32"):
         x, gamma, beta = (l0.cast(p, each, "float32") for each in (x, gamma, beta))
     out, mean, spread = p.new(x.shape, x.dtype), p.new([n, group], x.dtype), p.new([n, group], x.dtype)

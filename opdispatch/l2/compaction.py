@@ -2,7 +2,6 @@
 
 from opdispatch import l0, layouts
 from opdispatch.errors import refusal
-from opdispatch.l2.indexing import packed
 from opdispatch.plan import Value
 from opdispatch.planner import Planner
 
@@ -22,7 +21,7 @@ def masked_select(p: Planner, x: Value, mask: Value) -> Value:
     mask, x = l0.cast(p, mask, "bool"), l0.cast(p, x, dtype)
     if x.shape != mask.shape and p.on_aicore("MaskedSelectV3", dtype):
         x, mask = l0.broadcast_to(p, x, shape), l0.broadcast_to(p, mask, shape)
-    whole_mask, whole = (packed(p, each.expand(shape)).reshape([each.expand(shape).size]) for each in (mask, x))
+    whole_mask, whole = (l0.packed(p, each.expand(shape)).reshape([each.expand(shape).size]) for each in (mask, x))
     return _compact(p, "masked_select", whole_mask, whole, p.record("MaskedSelectV3", [x, mask], whole.shape, dtype))
 
 

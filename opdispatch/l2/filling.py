@@ -15,11 +15,6 @@ def as_value(p: Planner, value: Value | Scalar, dtype: str) -> Value:
     return p.constant(value, dtype) if isinstance(value, Scalar) else l0.cast(p, value, dtype)
 
 
-def filled_like(p: Planner, kernel: str, x: Value, value: int) -> Value:
-    """One launch of ZerosLike or OnesLike."""
-    return p.map("copy", [p.constant(value, x.dtype)], p.record(kernel, [x], x.shape, x.dtype))
-
-
 def _once_each(p: Planner, x: Value) -> Value:
     """An expanded self may be filled, as all its repeats get one value. They are left out of self and out."""
     if p.outs[0] and layouts.is_broadcast(x.shape, x.strides):
@@ -51,7 +46,7 @@ def fill_like(p: Planner, x: Value) -> Value:
     kernel = str(p.op.kernel)
     if x.rank > MAX_RANK and x.size and p.route(kernel, x.dtype).core == "AiCpu":
         raise refusal(f"self has rank {x.rank}, but {x.dtype} runs on AiCpu, where the most is {MAX_RANK}", NO_KERNEL)
-    return filled_like(p, kernel, l0.contiguous(p, _once_each(p, x)), p.rule("value"))
+    return l0.filled_like(p, l0.contiguous(p, _once_each(p, x)), p.rule("value"))
 
 
 def _length(start: float, end: float, step: float, dtype: str) -> int:

@@ -2,7 +2,7 @@
 
 from opdispatch import l0
 from opdispatch.errors import refusal
-from opdispatch.l2.indexing import INDEX_DTYPES, around, new_result, packed, put_rows, sort_index, take_rows
+from opdispatch.l2.indexing import INDEX_DTYPES, new_result, put_rows, sort_index, take_rows
 from opdispatch.l2.promotion import result_type
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
@@ -61,7 +61,7 @@ def gather(p: Planner, x: Value, dim: int, index: Value) -> Value:
     if x.size:
         _launch_gather(p, x, dim, index, out)
     if x.rank == 1:  # one line, which only this routine shares between threads
-        return take_rows(p, around(packed(p, x), 0), packed(p, index), result)
+        return take_rows(p, l0.around(l0.packed(p, x), 0), l0.packed(p, index), result)
     p.compute("indexing.gather", [index, x], [out], dim=dim)
     return result
 
@@ -80,7 +80,7 @@ def embedding(p: Planner, weight: Value, indices: Value) -> Value:
             p.caveat("for some sizes and strides, Embedding reads a strided weight or indices with no copy")
     weight, indices = l0.contiguous(p, weight), l0.contiguous(p, indices)
     p.launch(kernel, [weight, indices], [result])
-    return take_rows(p, around(weight, 0), indices, result)
+    return take_rows(p, l0.around(weight, 0), indices, result)
 
 
 def _launch_dense_grad(p: Planner, grad: Value, indices: Value, result: Value) -> None:
@@ -117,7 +117,7 @@ def embedding_dense_backward(
         zeros = p.new(shape, dtype)
         p.launch("ZerosLike", [zeros], [zeros])
         return p.map("copy", [p.constant(0, dtype)], zeros)
-    rows = packed(p, indices) if indices.dtype in INDEX_DTYPES else p.assign(p.new(indices.shape, "int64"), indices)
+    rows = l0.packed(p, indices) if indices.dtype in INDEX_DTYPES else p.assign(p.new(indices.shape, "int64"), indices)
     p.check_range("indices", rows, 0, num_weights)
     if dtype in p.listed("uncast_if_large") and not scale_grad_by_freq and grad.size > 1 << 20:
         p.caveat("a very large grad is not cast to float32, nor the result back")
@@ -130,7 +130,7 @@ def embedding_dense_backward(
     sums = p.assign(p.new(shape, "float32"), p.constant(0, "float32"))
     result = sums if grad.dtype == "float32" else p.new(shape, dtype)
     _launch_dense_grad(p, grad, indices, result)
-    put_rows(p, around(sums, 0), rows, addends, "add")
+    put_rows(p, l0.around(sums, 0), rows, addends, "add")
     if 0 <= padding_idx < num_weights:
         p.assign(sums.narrow(0, padding_idx, 1), p.constant(0, "float32"))
     return l0.cast(p, sums, dtype) if result is sums else p.assign(result, sums)
@@ -155,7 +155,7 @@ def one_hot(p: Planner, x: Value, num_classes: int, on: Value | Scalar, off: Val
     p.check_range("self", x, 0, num_classes)
     x = l0.contiguous(p, x)
     on, off = (p.constant(each, dtype) if isinstance(each, Scalar) else each.reshape([]) for each in (on, off))
-    table = around(p.assign(result, off), axis)
+    table = l0.around(p.assign(result, off), axis)
     index = x.reshape([table.shape[0], 1, table.shape[2]])
     p.launch("OneHot", [x, on, off], [result])
     p.compute("indexing.scatter", [index, on.expand(index.shape)], [table], dim=1, combine="replace")

@@ -1,6 +1,5 @@
 """Reading, writing and adding whole slices by index."""
 
-import math
 from collections.abc import Sequence
 
 from opdispatch import l0
@@ -13,21 +12,10 @@ from opdispatch.routing import Route
 INDEX_DTYPES = ("int32", "int64")
 
 
-def packed(p: Planner, x: Value) -> Value:
-    """A contiguous form for our own kernels, where the chip launches no copy."""
-    return x if x.is_contiguous else p.assign(p.new(x.shape, x.dtype), x)
-
-
 def new_result(p: Planner, shape: Sequence[int], dtype: str) -> Value:
     if len(shape) > MAX_RANK:
         raise refusal(f"the result would have rank {len(shape)}, but the most is {MAX_RANK}")
     return p.new(shape, dtype)
-
-
-def around(x: Value, dim: int) -> Value:
-    """A contiguous tensor as three axes: those before dim, dim itself, and those after it."""
-    shape = x.shape or (1,)
-    return x.reshape([math.prod(shape[:dim]), shape[dim], math.prod(shape[dim + 1 :])])
 
 
 def take_rows(p: Planner, table: Value, index: Value, result: Value) -> Value:
@@ -63,7 +51,7 @@ def _along(p: Planner, x: Value, dim: int, index: Value) -> tuple[int, tuple[int
 def index_select(p: Planner, x: Value, dim: int, index: Value) -> Value:
     dim, shape = _along(p, x, dim, index)
     x, index = l0.contiguous(p, x), l0.contiguous(p, index)
-    return take_rows(p, around(x, dim), index, p.record("GatherV3", [x, index], shape, x.dtype))
+    return take_rows(p, l0.around(x, dim), index, p.record("GatherV3", [x, index], shape, x.dtype))
 
 
 def select(p: Planner, x: Value, index: Value, dim: int) -> Value:
@@ -98,7 +86,7 @@ def index_add(p: Planner, x: Value, given_dim: int, index: Value, source: Value,
     result = p.assign(p.new(x.shape, x.dtype), x)
     scaled = source if is_unscaled else p.map("mul", [source, p.constant(alpha, x.dtype)], p.new(shape, x.dtype))
     p.launch(kernel, [x, *indices, source], [result])
-    put_rows(p, around(result, dim), index, scaled, "add")
+    put_rows(p, l0.around(result, dim), index, scaled, "add")
     return l0.cast(p, result, dtype)
 
 
@@ -124,5 +112,5 @@ def index_copy(p: Planner, x: Value, dim: int, index: Value, source: Value) -> V
         moved = [l0.transposed(p, x, order), index, l0.transposed(p, source, order)]
         updated = p.record("ScatterUpdate", moved, moved[0].shape, x.dtype)
         p.launch("Transpose", [updated.permute(order)], [result], hidden=True)
-    put_rows(p, around(result, dim), index, source, "replace")
+    put_rows(p, l0.around(result, dim), index, source, "replace")
     return result

@@ -4,7 +4,7 @@ import math
 
 from opdispatch import l0
 from opdispatch.errors import refusal
-from opdispatch.l2.indexing import around, take_rows
+from opdispatch.l2.indexing import take_rows
 from opdispatch.plan import Value
 from opdispatch.planner import Planner
 
@@ -69,9 +69,9 @@ def _repeat(p: Planner, kernel: str, x: Value, repeats: Value | int, dim: int, r
     if isinstance(repeats, Value) and p.is_data_dependent:
         p.compute("index_rows.repeat", [source, repeats.reshape([repeats.size])], [result], dim=dim)
     elif rows:
-        take_rows(p, around(source, dim), rows, result)
+        take_rows(p, l0.around(source, dim), rows, result)
     else:
-        outer, size, inner = around(source, dim).shape
+        outer, size, inner = l0.around(source, dim).shape
         copies = result.reshape([outer, size, result.shape[dim] // size, inner])
         p.map("copy", [source.reshape([outer, size, 1, inner])], copies)
     return result

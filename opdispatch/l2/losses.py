@@ -2,7 +2,7 @@
 
 from opdispatch import l0
 from opdispatch.errors import refusal
-from opdispatch.l2.norm_operands import cast_output, filled, note_if_empty, require_size
+from opdispatch.l2.norm_operands import cast_output, note_if_empty, require_size
 from opdispatch.plan import Value
 from opdispatch.planner import Planner
 
@@ -56,7 +56,7 @@ def nll_loss_backward(
     require_size(1, "call", total_weight=total)
     grad, x, weight = _floats(p, grad), _floats(p, x), _floats(p, weight)
     classes, total = _targets(p, target), _floats(p, total)
-    result = filled(p, None, 0, x.shape, x.dtype)
+    result = l0.filled(p, x.shape, 0, x.dtype, is_launched=False)
     p.launch(p.rule("kernel"), [x, grad, classes, weight, total], [result], by=x.dtype)
     inputs = [grad, target, weight, total]
     p.compute("losses.nll_gradient", inputs, [result.reshape(block)], ignored=ignored, is_mean=reduction == MEAN)

@@ -3,7 +3,7 @@
 from opdispatch import l0, layouts
 from opdispatch.dtypes import FLOATING, ITEMSIZE, kind, promote, widened
 from opdispatch.errors import refusal
-from opdispatch.l2.filling import as_value, filled_like
+from opdispatch.l2.filling import as_value
 from opdispatch.l2.promotion import as_tensors, result_type
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
@@ -76,7 +76,7 @@ def dropout(p: Planner, x: Value, mask: Value, prob: float) -> Value:
         raise refusal(f"mask has {mask.size} bytes, but needs a bit for each of the {x.size} elements of self")
     x, mask = l0.contiguous(p, x), l0.contiguous(p, mask)
     if prob in (0, 1):
-        return l0.cast(p, filled_like(p, "ZerosLike", x, 0) if prob else x, out_dtype)
+        return l0.cast(p, l0.filled_like(p, x, 0) if prob else x, out_dtype)
     is_kept = p.new(x.shape, "bool")
     p.compute("sampling.unpack_bits", [mask], [is_kept])
     inputs = [x, is_kept, p.constant(1 / (1 - prob), "float32")]

@@ -31,7 +31,7 @@ def _flipped(x: Value) -> Value:
     return x.permute(l0.swapped(x.rank, x.rank - 2, x.rank - 1))
 
 
-def _packed(p: Planner, x: Value) -> Value:
+def _contiguous_or_flipped(p: Planner, x: Value) -> Value:
     """Contiguous, which the kernel does without if only the last two dimensions are swapped."""
     return x if x.rank > 1 and _flipped(x).is_contiguous else l0.contiguous(p, x)
 
@@ -77,13 +77,13 @@ def _launch(p: Planner, a: Value, b: Value, bias: Value | None, result: Value, w
 
 def _product(p: Planner, a: Value, b: Value, shape: Shape, dtype: str, bias: Value | None = None) -> Value:
     """The product in the cube unit's dtype, with the copies and casts of its operands."""
-    left = l0.contiguous(p, a) if (a.rank > 2) != (b.rank > 2) else _packed(p, a)
+    left = l0.contiguous(p, a) if (a.rank > 2) != (b.rank > 2) else _contiguous_or_flipped(p, a)
     if b.rank > 2:
-        right = _packed(p, b)
+        right = _contiguous_or_flipped(p, b)
         left = _cast(p, left, dtype)
     else:
         left = _cast(p, left, dtype)
-        right = _packed(p, b)
+        right = _contiguous_or_flipped(p, b)
     right = _cast(p, right, dtype)
     result = p.new(shape, dtype)
     _launch(p, left, right, bias, result, was_float16=a.dtype == b.dtype == "float16")
@@ -134,7 +134,7 @@ def _scaled_sum(
     if p.rule("skips_scaling") and 0 in factors:
         p.caveat("with alpha or beta 0 the chip takes a shorter route, whose launches are a guess")
         if factors == (0, 0):
-            return p.map("copy", [p.constant(0.0, x.dtype)], p.record("Fill", [], shape, x.dtype))
+            return l0.filled(p, shape, 0, x.dtype)
         if known_alpha == 0:
             x = _scaled(p, l0.contiguous(p, x), beta)
             return x if x.shape == shape else l0.broadcast_to(p, x, shape)

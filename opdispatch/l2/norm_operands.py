@@ -1,4 +1,4 @@
-"""What the norms and losses share: checks on their many operands, stand-ins for missing ones, and optional outputs."""
+"""What the norms and losses share: checks on their many operands, and optional outputs."""
 
 from collections.abc import Sequence
 
@@ -38,15 +38,6 @@ def require_mask(mask: Sequence[bool]) -> None:
 def note_if_empty(p: Planner, x: Value) -> None:
     if not x.size:
         p.caveat("the input is empty; what the chip launches for the outputs that are not is unknown")
-
-
-def filled(p: Planner, kernel: str | None, value: float, shape: Sequence[int], dtype: str) -> Value:
-    """A stand-in for a missing tensor, which the chip makes with this kernel, if with any."""
-    constant, result = p.constant(value, dtype), p.new(shape, dtype)
-    if kernel is None:
-        return p.assign(result, constant)
-    p.launch(kernel, [], [result])
-    return p.map("copy", [constant], result)
 
 
 def in_float32(p: Planner, x: Value) -> Value:

@@ -6,7 +6,6 @@ from opdispatch import l0
 from opdispatch.errors import refusal
 from opdispatch.l2.norm_operands import (
     cast_output,
-    filled,
     in_float32,
     note_if_empty,
     present,
@@ -47,11 +46,14 @@ def layer_norm(
     if weight and bias:
         p.require_same_dtype(weight=weight, bias=bias)
     x, weight, bias = l0.contiguous(p, x), weight and l0.contiguous(p, weight), bias and l0.contiguous(p, bias)
-    fill, dtype = "Fill" if p.rule("needs_affine") else None, (weight or bias or x).dtype
-    affine = [weight or filled(p, fill, 1, shape, dtype), bias or filled(p, fill, 0, shape, dtype)]
+    fills, dtype = bool(p.rule("needs_affine")), (weight or bias or x).dtype
+    affine = [
+        weight or l0.filled(p, shape, 1, dtype, is_launched=fills),
+        bias or l0.filled(p, shape, 0, dtype, is_launched=fills),
+    ]
     out, mean, rstd = p.new(x.shape, x.dtype), p.new(statistic_shape, "float32"), p.new(statistic_shape, "float32")
     p.launch(
-        p.rule("kernel"), [x, *(affine if fill else present(weight=weight, bias=bias).values())], [out, mean, rstd]
+        p.rule("kernel"), [x, *(affine if fills else present(weight=weight, bias=bias).values())], [out, mean, rstd]
     )
     if other := p.rule("some_sizes_take"):
         p.caveat(f"a few normalized sizes launch {other} in place of {p.rule('kernel')}")
@@ -79,7 +81,7 @@ def layer_norm_backward(
     require_size(block[0], "normalized row", mean=mean, rstd=rstd)
     require_mask(mask)
     grad, x, mean, rstd = (l0.contiguous(p, each) for each in (grad, x, mean, rstd))
-    weight = l0.contiguous(p, weight) if weight else filled(p, "Fill", 1, shape, x.dtype)
+    weight = l0.contiguous(p, weight) if weight else l0.filled(p, shape, 1, x.dtype)
     grads = [p.new(x.shape, x.dtype), p.new(shape, weight.dtype), p.new(shape, weight.dtype)]
     if p.rule("is_split"):
         partial = p.new(x.shape, "float32")  # what the first kernel hands to the second

@@ -140,11 +140,6 @@ def launch(
     return p.map(function, values, p.record(kernel, inputs, shape_of(inputs), result_dtype or dtype))
 
 
-def filled(p: Planner, shape: Shape, value: complex, dtype: str) -> Value:
-    constant = p.constant(value, dtype)
-    return p.map("copy", [constant], p.record("Fill", [constant], shape, dtype))
-
-
 def dtypes_of(p: Planner, operands: Operands) -> tuple[str, str]:
     """The dtype that the kernel is given, and that of out."""
     promoted = promoted_dtype(p, operands)
@@ -184,7 +179,7 @@ def unary(p: Planner, x: Value) -> Value:
         return x
     if x.dtype in p.listed("copied"):
         return l0.contiguous(p, x)
-    return filled(p, x.shape, True, out_dtype) if x.dtype in p.listed("always_true") else apply(p, [x])
+    return l0.filled(p, x.shape, True, out_dtype) if x.dtype in p.listed("always_true") else apply(p, [x])
 
 
 def clamp(p: Planner, x: Value, *bounds: Scalar | None) -> Value:

@@ -70,7 +70,7 @@ def scalar_tensor(p: Planner, base: Scalar, exponent: Value) -> Value:
     dtype, out_dtype = _dtypes(p, [base, exponent])
     is_real = not is_complex(exponent.dtype) and not is_complex(out_dtype)
     if p.rule("fills_ones") and is_real and p.test(base, lambda value: value == 1):
-        return pointwise.filled(p, exponent.shape, 1, out_dtype)
+        return l0.filled(p, exponent.shape, 1, out_dtype)
     is_uncast = {base.dtype, exponent.dtype} <= p.listed("uncast_on_aicpu") and not p.on_aicore("Pow", dtype)
     inputs = [p.constant(base, dtype), *ready(p, [exponent], None if is_uncast else dtype)]
     return pointwise.finish(p, inputs, dtype, out_dtype)

@@ -8,8 +8,6 @@ from typing import NamedTuple
 from opdispatch import l0
 from opdispatch.dtypes import FLOATING, REAL_OF, is_complex, kind, promote, widened
 from opdispatch.errors import refusal
-from opdispatch.l2.indexing import packed
-from opdispatch.l2.pointwise import filled
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
 
@@ -66,7 +64,7 @@ def _fold(
 
 def _reduced(p: Planner, kernel: str, x: Value, over: Reduction, operation: str, divisor: int = 1) -> Value:
     result = p.record(kernel, [x], over.shape, x.dtype)
-    return _fold(p, [packed(p, x)], over.axes, result, operation, divisor=divisor)
+    return _fold(p, [l0.packed(p, x)], over.axes, result, operation, divisor=divisor)
 
 
 def _reads_strided(p: Planner, x: Value, over: Reduction) -> bool:
@@ -142,14 +140,14 @@ def truth(p: Planner, x: Value, dims: Dims, keep: bool) -> Value:
     x = _ready(p, x, over, x.dtype if is_uncast else "bool")
     result = p.record(str(p.op.kernel), [x], over.shape, x.dtype if p.rule("keeps_dtype") else "bool")
     truths = result if result.dtype == "bool" else p.new(over.shape, "bool")
-    _fold(p, [packed(p, x)], over.axes, truths, _direction(p), "is_nonzero")
+    _fold(p, [l0.packed(p, x)], over.axes, truths, _direction(p), "is_nonzero")
     return l0.cast(p, result if truths is result else p.assign(result, truths), out_dtype)
 
 
 def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> Value:
     out_dtype, over = p.out_dtype(x.dtype), reduction(p, x, dims, keep)
     if correction >= over.length or over.length == 0:
-        return filled(p, over.shape, math.inf if over.length > 1 else math.nan, out_dtype)
+        return l0.filled(p, over.shape, math.inf if over.length > 1 else math.nan, out_dtype)
     if (over.length - correction) >> 63:
         raise refusal(f"correction is {correction}, which leaves a divisor that does not fit in 64 bits")
     x, axes = l0.contiguous(p, x), over.axes
@@ -160,7 +158,7 @@ def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> V
         spread = p.record("Expand", [means], x.shape, x.dtype, hidden=True)
         result = p.record("ReduceStdV2Update", [x, spread], over.shape, x.dtype)
     if axes and axes[-1] - axes[0] >= len(axes):
-        x = packed(p, x.permute([*(axis for axis in range(x.rank) if axis not in axes), *axes]))
+        x = l0.packed(p, x.permute([*(axis for axis in range(x.rank) if axis not in axes), *axes]))
         axes = tuple(range(x.rank - len(axes), x.rank))
     centre = p.new([1 if axis in axes else size for axis, size in enumerate(x.shape)], widened(x.dtype))
     _fold(p, [x], axes, centre, "add", divisor=over.length)
@@ -210,17 +208,12 @@ def norm(p: Planner, x: Value, order: Scalar, dims: Dims, keep: bool) -> Value:
     return _norm(p, x, scalar_value(p, order, "p_scalar"), reduction(p, x, dims, keep), dtype)
 
 
-def around(x: Value, dim: int) -> Value:
-    """A contiguous tensor as a block of the elements before, along and after a dimension."""
-    return x.reshape([math.prod(x.shape[:dim]), math.prod(x.shape[dim : dim + 1]), math.prod(x.shape[dim + 1 :])])
-
-
 def cumsum(p: Planner, x: Value, dim: int, dtype: str | None) -> Value:
     dtype, dim = _accumulated_dtype(p, x, dtype), p.dim(dim, x.rank)
     x = l0.cast(p, l0.contiguous(p, x), dtype)
-    rows, length, _ = around(x, dim).shape
+    rows, length, _ = l0.around(x, dim).shape
     is_cubed = dtype in p.listed("cube") and dim == x.rank - 1
     is_cubed = is_cubed and rows >= p.rule("cube_rows") and length >= p.rule("cube_length")
     result = p.record("CumsumCube" if is_cubed else "Cumsum", [x], x.shape, dtype)
-    p.compute("scans.cumsum", [around(x, dim)], [around(result, dim)])
+    p.compute("scans.cumsum", [l0.around(x, dim)], [l0.around(result, dim)])
     return result

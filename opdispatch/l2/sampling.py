@@ -6,7 +6,6 @@ from typing import Any
 from opdispatch import l0
 from opdispatch.dtypes import BOOL, FLOATING, INTEGER, ITEMSIZE, REAL_OF, kind, rounded
 from opdispatch.errors import DispatchError, refusal
-from opdispatch.l2.filling import filled_like
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
 
@@ -116,7 +115,7 @@ def bernoulli(p: Planner, x: Value, prob: Scalar, seed: Scalar | None, offset: S
         declined = None if is_taken else f"{kernel} takes no {prob.dtype} probability on AiCore"
         result = p.record(kernel, [x, p.constant(prob, prob.dtype)], x.shape, x.dtype, declined=declined)
     elif (certain := p.test(prob, lambda value: int(value) if value in (0, 1) else None)) is not None:
-        return filled_like(p, "OnesLike" if certain else "ZerosLike", x, certain)
+        return l0.filled_like(p, x, certain)
     else:
         dtype = x.dtype if x.dtype in p.listed("own_precision") else "float16"
         mask = p.record(kernel, [], [-(-x.size // MASK_BITS) * MASK_BITS // 8], "uint8")

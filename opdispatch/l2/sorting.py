@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from opdispatch import l0
 from opdispatch.dtypes import INTEGER, is_floating, kind, promote
 from opdispatch.errors import refusal
-from opdispatch.l2.pointwise import filled
 from opdispatch.l2.promotion import narrowed
-from opdispatch.l2.reductions import around, reduction, require_elements, scalar_value
+from opdispatch.l2.reductions import reduction, require_elements, scalar_value
 from opdispatch.plan import Scalar, Value
 from opdispatch.planner import Planner
 
@@ -30,7 +29,7 @@ def _search(p: Planner, x: Value, dim: int | None, keep: bool, index_dtype: str,
     values = p.new(over.shape, x.dtype)
     indices = p.new(over.shape, "int32" if p.rule("int32_indices") else index_dtype)
     p.launch(str(p.op.kernel), [x], [indices, values] if with_values else [indices])
-    block = around(x, dim)
+    block = l0.around(x, dim)
     outputs = [each.reshape([block.shape[0], 1, block.shape[2]]) for each in (values, indices)]
     p.compute("extremes.search", [block], outputs, largest=p.rule("largest"))
     return [values, l0.cast(p, indices, index_dtype)]
@@ -46,7 +45,7 @@ def index_of_extreme(p: Planner, x: Value, dim: int | None, keep: bool) -> Value
     dtype = p.out_dtype("int64")
     if x.rank == 0 and p.rule("fills_scalar"):
         p.dim(dim or 0, 0)
-        return filled(p, (), 0, dtype)
+        return l0.filled(p, (), 0, dtype)
     return _search(p, x, dim, keep, dtype, with_values=False)[1]
 
 
@@ -86,7 +85,7 @@ def sort(p: Planner, x: Value, stable: bool, dim: int, descending: bool) -> tupl
     dtype, dim = p.out_dtype(x.dtype), p.dim(dim, x.rank)
     x = l0.contiguous(p, x)
     if _length(x, dim) == 1:
-        return l0.cast(p, x, dtype), filled(p, x.shape, 0, "int64")
+        return l0.cast(p, x, dtype), l0.filled(p, x.shape, 0, "int64")
     outputs = _sorted(p, _swap_last(p, _cast_to_compare(p, x), dim), descending, stable)
     values, indices = (_swap_last(p, each, dim) for each in outputs)
     return l0.cast(p, values, dtype), l0.cast(p, indices, "int64")
