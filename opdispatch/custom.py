@@ -1,20 +1,22 @@
 """Decorators that add a user's own ops to the registry."""
 
+import dis
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from opdispatch import l0, registry
-from opdispatch.dtypes import DTYPES, FLOATING, dtype_name, kind
+from opdispatch.dtypes import DTYPES, dtype_name
 from opdispatch.errors import DispatchError
 from opdispatch.kernels.jobs import Routine
-from opdispatch.l2.arithmetic import ready
-from opdispatch.l2.promotion import result_type
-from opdispatch.plan import Scalar, Value
+from opdispatch.l2.pointwise import promoted
+from opdispatch.plan import Value
 from opdispatch.planner import Planner
 from opdispatch.registry.facts import ByChip, DtypeList, Kernel, Op, Registry
 from opdispatch.registry.lists import parse_dtypes
+from opdispatch.signature import REQUIRED, Parameter, Signature
 from opdispatch.specs import TensorSpec
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -24,19 +26,41 @@ _KINDS = {"bool": "bool", "int": "int", "float": "number", "str": "str", "list":
 _OPTIONS = ("out", "arch", "api", "fuse")
 
 
-def _parameters(function: Callable[..., Any]) -> dict[str, tuple[str, str]]:
-    """By name, each parameter's kind and default as `args` writes them. Its annotation or default gives the kind."""
-    found = {}
+def _parameters(function: Callable[..., Any]) -> list[Parameter]:
+    """A function's parameters. The annotation, or else the default, gives the kind of each."""
+    found = []
     for name, parameter in inspect.signature(function).parameters.items():
         if name in _OPTIONS or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise DispatchError(f"{function.__name__} may not take *args, **kwargs or one of {', '.join(_OPTIONS)}")
-        has_default = parameter.default is not parameter.empty
-        if has_default and type(parameter.default).__name__ not in _KINDS:
-            raise DispatchError(f"the default of {name} must be a number, a flag, a string or a list of ints")
-        annotated = getattr(parameter.annotation, "__name__", str(parameter.annotation)).partition("[")[0]
-        declared = _KINDS.get(annotated) or _KINDS.get(type(parameter.default).__name__, "Tensor")
-        found[name] = declared, f" = {parameter.default!r}" * has_default
+        default = REQUIRED if parameter.default is parameter.empty else parameter.default
+        if default is not REQUIRED and default is not None and type(default).__name__ not in _KINDS:
+            raise DispatchError(f"the default of {name} must be a number, a flag, a string, a list of ints or None")
+        annotated = re.split(r"\W", getattr(parameter.annotation, "__name__", str(parameter.annotation)))[0]
+        declared = _KINDS.get(annotated) or _KINDS.get(type(default).__name__, "Tensor")
+        found.append(Parameter(name, declared, default, is_optional=default is None))
     return found
+
+
+def _scalar_parameters(function: Callable[..., Any]) -> list[Parameter]:
+    """The parameters of a scalar function: tensors, but for those with a default."""
+    parameters = _parameters(function)
+    if all(each.default is not REQUIRED for each in parameters):
+        raise DispatchError(f"{function.__name__} needs a parameter without a default, which is its tensor")
+    for each in parameters:
+        if each.default is not REQUIRED and not isinstance(each.default, int | float):
+            raise DispatchError(f"the default of {each.name} must be a number")
+    # A compiled loop cannot pass an exception on, and would return with its result half written.
+    if inspect.isfunction(function) and any(each.opname == "RAISE_VARARGS" for each in dis.get_instructions(function)):
+        raise DispatchError(f"{function.__name__} may not raise or assert; return a value such as NaN instead")
+    return [replace(each, kind="Tensor" if each.default is REQUIRED else "Scalar") for each in parameters]
+
+
+def _bare_name(name: object) -> str:
+    """An op's name without aclnn's prefix, which callers may add or leave off."""
+    bare = re.sub("(?i)^aclnn", "", name) if isinstance(name, str) else ""
+    if not bare.isidentifier():
+        raise DispatchError(f"the decorator takes the op's name, one word such as 'Swiglu', not {name!r:.80}")
+    return bare
 
 
 def _known_aicore(facts: Registry, known: Op) -> DtypeList:
@@ -46,8 +70,6 @@ def _known_aicore(facts: Registry, known: Op) -> DtypeList:
 
 
 def _register(op: Op, dtypes: Dtypes | None, aicore: Dtypes | None, has_twin: bool) -> None:
-    if not op.name.isidentifier():
-        raise DispatchError(f"an op's name is one word, such as Swiglu, not {op.name!r}")
     tensors = [parameter.name for parameter in op.signature.parameters if parameter.kind == "Tensor"]
     with registry.amending() as facts:
         known = facts.ops.get(op.name.lower())
@@ -62,6 +84,9 @@ def _register(op: Op, dtypes: Dtypes | None, aicore: Dtypes | None, has_twin: bo
         kernel = f"Custom{op.name}" if is_taken else op.name
         facts.kernels[kernel] = Kernel(kernel, fast if aicore is None else parse_dtypes(facts, aicore))
         op = facts.ops[op.name.lower()] = replace(op, kernel=kernel, accepts=dict.fromkeys(tensors, accepted))
+        twin = facts.ops.get(f"inplace{op.name.lower()}")
+        if has_twin and twin and isinstance(twin.family, str):
+            raise DispatchError(f"its twin would replace {twin.name}, which is built in; give your op another name")
         if has_twin:
             facts.ops[f"inplace{op.name.lower()}"] = replace(op, name=f"Inplace{op.name}", twin_of=op.name)
 
@@ -73,28 +98,16 @@ def pointwise_op(
 
     `result` is the result's dtype, or "floating" to turn integers into float32; by default it is the promoted one.
     """
-    fixed = None if result is None or (isinstance(result, str) and result == "floating") else dtype_name(result)
-
-    def family(p: Planner, *operands: Value | Scalar) -> Value:
-        given = [x for x, each in zip(operands, p.op.signature.parameters, strict=True) if each.kind == "Tensor"]
-        dtype = result_type(*given)
-        if any(isinstance(x, Scalar) and kind(x.dtype) > kind(dtype) for x in operands):
-            dtype = result_type(*operands)
-        if result is not None and fixed is None and kind(dtype) < FLOATING:
-            dtype = "float32"
-        out_dtype = p.out_dtype(fixed or dtype)
-        p.require_castable(fixed or dtype, out_dtype)
-        inputs = ready(p, operands, dtype)
-        return l0.cast(p, l0.pointwise(p, p.op.kernel or name, p.op.function, inputs, fixed or dtype), out_dtype)
+    name = _bare_name(name)
+    rules: dict[str, Any] = {"weak_0d": True}
+    if result is not None:
+        rules["result"] = result if isinstance(result, str) and result == "floating" else dtype_name(result)
 
     def decorate(function: F) -> F:
         plain = getattr(function, "py_func", function)
-        parameters = _parameters(plain)
-        kinds = {each: "Scalar" if default else "Tensor" for each, (_, default) in parameters.items()}
-        if "Tensor" not in kinds.values():
-            raise DispatchError(f"{name} needs a parameter without a default, which is its tensor")
-        args = ", ".join(f"{each}: {kinds[each]}{default}" for each, (_, default) in parameters.items())
-        _register(Op(name, args, family, function=plain), dtypes, aicore, has_twin=True)
+        signature = Signature(tuple(_scalar_parameters(plain)), ("out",))
+        on_every_chip = {rule: ByChip(((None, value),)) for rule, value in rules.items()}
+        _register(Op(name, signature, promoted, function=plain, rules=on_every_chip), dtypes, aicore, has_twin=True)
         return function
 
     return decorate
@@ -107,6 +120,7 @@ def custom_op(
 
     The kernel takes the same arguments, with contiguous arrays, and then the array to fill.
     """
+    name = _bare_name(name)
 
     def decorate(kernel: F) -> F:
         def family(p: Planner, *arguments: Any) -> Value:
@@ -125,8 +139,7 @@ def custom_op(
             p.compute(Routine(run), tensors, [filled])
             return l0.cast(p, filled, out_dtype)
 
-        args = ", ".join(f"{each}: {declared}{default}" for each, (declared, default) in _parameters(shape).items())
-        _register(Op(name, args, family), dtypes, aicore, has_twin=False)
+        _register(Op(name, Signature(tuple(_parameters(shape)), ("out",)), family), dtypes, aicore, has_twin=False)
         return kernel
 
     return decorate

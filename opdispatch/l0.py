@@ -148,16 +148,20 @@ def _is_regular(out: Value) -> bool:
     return len(shape) <= 4 and strides[-1] == 1 and shape[-1] >= 32
 
 
+def require_distinct_places(out: Value, name: str) -> None:
+    if layouts.is_broadcast(out.shape, out.strides):
+        raise refusal(f"{name} has a zero stride ({out.spec}), so several results would go to one place")
+    if layouts.overlaps_itself(out.shape, out.strides):
+        raise DispatchError(f"{name} may overlap itself ({out.spec}), so several results would go to one place")
+
+
 def view_copy(p: Planner, result: Value, out: Value, name: str = "out") -> None:
     """Write a contiguous result into the caller's tensor."""
     if result.shape != out.shape:
         raise refusal(f"{name} has the shape {list(out.shape)}, but the result's is {list(result.shape)}")
     if result.dtype != out.dtype:
         raise refusal(f"{name} is {out.dtype}, but must be {result.dtype}")
-    if layouts.is_broadcast(out.shape, out.strides):
-        raise refusal(f"{name} has a zero stride ({out.spec}), so several results would go to one place")
-    if layouts.overlaps_itself(out.shape, out.strides):
-        raise DispatchError(f"{name} may overlap itself ({out.spec}), so several results would go to one place")
+    require_distinct_places(out, name)
     if out.is_contiguous:
         if not result.is_intermediate and not (p.out_is_self and result.buffer.slot == 0):
             tensor_move(p, result, out)

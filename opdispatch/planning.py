@@ -173,6 +173,8 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         if result is None:
             outputs.append(Buffer(TensorSpec([0], "bool"), slot))
             continue
+        if out and p.is_data_dependent:
+            l0.require_distinct_places(out, names[position])
         if out is None or p.is_data_dependent:
             p.out_dtype(result.dtype, position)
             out = _tensor(TensorSpec(result.shape, result.dtype), slot)

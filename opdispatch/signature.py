@@ -23,6 +23,16 @@ _SUFFIX = re.compile("_(ref|optional)$")  # as in aclnn's selfRef and biasOption
 _PARAMETER = re.compile(r"(\w+): ([\w|]+(?:\[\])?)(\??)(?: = (.+))?")
 
 
+def _is_real(value: Any) -> bool:
+    """NumPy's bool and the scalars of ml_dtypes are not registered as numbers."""
+    is_scalar = type(value) is getattr(getattr(value, "dtype", None), "type", None)
+    return isinstance(value.item() if is_scalar else value, numbers.Real)
+
+
+def _is_flag(value: Any) -> bool:
+    return not getattr(value, "shape", ()) and value in (0, 1)
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str
@@ -40,13 +50,13 @@ class Parameter:
             return dtype_name(value)
         if self.kind == "str" and isinstance(value, str):
             return value
-        if self.kind == "number" and isinstance(value, numbers.Real):
+        if self.kind == "number" and _is_real(value):
             if isinstance(value, int) and value.bit_length() > 64:
                 raise DispatchError(f"{self.name} does not fit 64 bits; pass it as a float")
             return value if isinstance(value, bool) else int(value) if hasattr(value, "__index__") else float(value)
-        if self.kind == "bool" and not getattr(value, "shape", ()) and value in (0, 1):
+        if self.kind == "bool" and _is_flag(value):
             return bool(value)
-        if self.kind == "bool[]" and isinstance(value, list | tuple):
+        if self.kind == "bool[]" and isinstance(value, list | tuple) and all(map(_is_flag, value)):
             return tuple(map(bool, value))
         if self.kind == "int[]":
             return whole_numbers([value] if isinstance(value, numbers.Integral) else value, self.name)
@@ -101,8 +111,8 @@ class Signature:
         for position, parameter in enumerate(self.parameters):
             if values[position] is REQUIRED:
                 values[position] = parameter.default
-            if values[position] is None and parameter.kind.startswith("none|"):
-                values[position] = 0  # the command line reads the word `none` as None
+            if values[position] is None and "none" in (parameter.kind.split("|")[0], parameter.default):
+                values[position] = "none"  # the command line reads that word as None
             if values[position] is REQUIRED or (values[position] is None and not parameter.is_optional):
                 raise refusal(f"{parameter.name} is missing; the arguments are {', '.join(names)}", MISSING_ARGUMENT)
         return values

@@ -7,7 +7,7 @@ from typing import Any
 
 from opdispatch import registry, scope, support
 from opdispatch.dtypes import dtype_name
-from opdispatch.errors import DispatchError
+from opdispatch.errors import NO_KERNEL, DispatchError
 from opdispatch.registry.facts import Op
 from opdispatch.runner import Runner
 from opdispatch.specs import TensorSpec
@@ -34,6 +34,9 @@ def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) ->
     facts, chip = registry.current(), scope.architecture(arch)
     names = [dtype_name(dtype) for dtype in dtypes]
     chosen = [*map(facts.op, (*ops, "Cast", "Contiguous"))] if ops else facts.ops.values()
+    for op in chosen if ops else ():
+        if op.family is None:
+            raise DispatchError(f"{op.name} has no kernel to compile; opdispatch knows only its dtypes", NO_KERNEL)
     pending: list[Callable[[], Any]] = []
     for op in (op for op in chosen if op.family):
         for values in _calls(op, names):

@@ -1,5 +1,6 @@
 """Bad input gets a clear error with nothing written, and odd input the right result."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from helpers import Guarded, assert_same, sample
@@ -110,3 +111,21 @@ def test_unaligned_and_byte_swapped_arrays():
     for out in (field, swapped.copy(), unaligned):
         assert od.execute("Mul", unaligned, swapped, out=out) is out
         assert (out == values * values).all()
+
+
+def test_an_out_with_a_zero_stride_is_refused_where_the_data_gives_the_shape():
+    out = np.lib.stride_tricks.as_strided(np.zeros(1, "float32"), [X.size], [0])
+    with pytest.raises(od.DispatchError, match="zero stride"):
+        od.execute("MaskedSelect", X, np.ones(X.shape, bool), out=out)
+    assert not out.any()
+
+
+@pytest.mark.parametrize("mask", [[X, X, X], ["no", "no", "no"]])
+def test_a_mask_holds_only_flags(mask):
+    with pytest.raises(od.DispatchError, match="output_mask must be"):
+        od.prepare("LayerNormBackward", X, X, [6], X[:, :1], X[:, :1], output_mask=mask)
+
+
+def test_any_numpy_scalar_is_a_number():
+    expected = od.execute("LayerNorm", X, [6], eps=0.5)[0]
+    assert_same(od.execute("LayerNorm", X, [6], eps=ml_dtypes.bfloat16(0.5))[0], expected)

@@ -67,3 +67,24 @@ def test_one_clear_message(words, status, message):
 def test_examples_run(example, tmp_path):
     done = python(example, cwd=tmp_path)
     assert done.returncode == 0 and done.stdout, done.stderr
+
+
+def test_run_passes_over_results_that_the_call_does_not_make(tmp_path):
+    x, path = sample((2, 3)), tmp_path / "x.npy"
+    np.save(path, x)
+    assert cli("run", "BatchNorm", path, "-o", tmp_path / "y.npy")[0] == 0
+    assert_same(np.load(tmp_path / "y.npy"), od.execute("BatchNorm", x)[0])
+    status, _, err = cli("run", "BatchNorm", path, "-o", tmp_path / "y.npy", "-o", tmp_path / "z.npy")
+    assert status == 2 and "gives 1 result," in err
+    status, _, err = cli("run", "Sort", path, "-o", tmp_path / "z.npy", "-o", tmp_path / "z.npy")
+    assert status == 2 and "one file twice" in err and not (tmp_path / "z.npy").exists()
+
+
+def test_the_word_none_names_a_mode():
+    assert cli("explain", "GeluBackwardV2", "float16[4]", "float16[4]", "none")[0] == 0
+    assert cli("explain", "GeluV2", "float16[4]", "none")[0] == 0
+
+
+def test_warmup_of_an_op_without_a_kernel():
+    status, _, err = cli("warmup", "Acos")
+    assert status == 2 and "no kernel to compile" in err

@@ -9,6 +9,7 @@ import pytest
 from helpers import assert_same, cli, launched, python, sample
 
 import opdispatch as od
+from opdispatch import registry
 
 ROOT = Path(__file__).parents[1]
 OVERLAY = ROOT / "examples" / "my_chip.yaml"
@@ -116,3 +117,56 @@ def test_a_general_op():
     x = sample((3, 9)).T
     assert launched("Difference", x) == ["Transpose", "Difference"]
     assert_same(od.execute("Difference", x, lag=2), x[2:] - x[:-2])
+
+
+def test_a_pointwise_op_takes_its_scalars_unrounded_and_any_number_as_a_default():
+    od.pointwise_op("Capped", dtypes=[np.float16, "int32"])(lambda x, gain=1.0, cap=math.inf: min(x * gain, cap))
+    assert_same(od.execute("Capped", np.array([2**-10], "float16"), 2.0**17), np.array([128], "float16"))
+    assert_same(od.execute("Capped", np.array([1, 5], "int32"), cap=2.5), np.array([1, 2.5], "float32"))
+
+
+def test_the_aclnn_prefix_is_no_part_of_an_op_s_name():
+    od.pointwise_op("aclnnTwice")(lambda x: 2 * x)
+    assert_same(od.execute("Twice", np.ones(2)), od.execute("aclnnInplaceTwice", np.ones(2)))
+
+
+def raising(x):
+    if x < 0:
+        raise ValueError
+    return x
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "message"),
+    [
+        ("aclnnMul", lambda x: x, "Mul is built in"),
+        ("Copy", lambda x: x, "InplaceCopy, which is built in"),
+        (raising, raising, "takes the op's name"),
+        ("Raising", raising, "may not raise"),
+        ("Worded", lambda x, mode="up": x, "mode must be a number"),
+    ],
+)
+def test_a_bad_pointwise_op_changes_nothing(name, function, message):
+    before = registry.current()
+    with pytest.raises(od.DispatchError, match=message):
+        od.pointwise_op(name)(function)
+    assert registry.current() is before
+
+
+def test_a_general_op_with_optional_arguments():
+    def shape(x, bias=None, times: int | None = None, label="a, b: c"):
+        return x
+
+    @od.custom_op("Shift", shape=shape)
+    def shift(x, bias, times, label, out):
+        out[...] = x * (times or 1) + (len(label) if bias is None else bias)
+
+    x = sample((4,))
+    assert_same(od.execute("Shift", x), x + 7)
+    assert_same(od.execute("Shift", x, x[::-1], 2), 2 * x + x[::-1])
+
+
+def test_a_rule_that_names_a_kernel_is_checked(tmp_path):
+    (tmp_path / "bad.yaml").write_text("ops:\n  LayerNorm:\n    rules: {kernel: LayerNormV9}\n")
+    with pytest.raises(od.DispatchError, match=r"bad.yaml:3: ops.LayerNorm.rules.kernel: unknown kernel 'LayerNormV9'"):
+        od.load_registry(tmp_path / "bad.yaml")

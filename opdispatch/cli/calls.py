@@ -39,7 +39,7 @@ def explain(
 ) -> None:
     """Show what the chip would launch for a call, with no data."""
     args, kwargs = parse_call(arguments or [], _word)
-    kwargs = {"out": out and parse_value(out), "arch": arch, "api": api, **kwargs}
+    kwargs = {"out": parse_value(out) if out else None, "arch": arch, "api": api, **kwargs}
     plan = opdispatch.prepare(op, *args, **kwargs)._plan
     if not as_json:
         return show(plan_view(plan))
@@ -72,9 +72,11 @@ def run(
     kwargs = {"arch": arch, "api": api, **kwargs}
     with opdispatch.trace() as recorded:
         returned = opdispatch.execute(op, *args, **kwargs)
-    results = returned if isinstance(returned, tuple) else (returned,)
+    results = [result for result in (returned if isinstance(returned, tuple) else [returned]) if result is not None]
     if len(output or ()) > len(results):
-        raise DispatchError(f"{op} has {len(results)} result{'s' * (len(results) > 1)}, so -o was given too often")
+        raise DispatchError(f"{op} gives {len(results)} result{'s' * (len(results) != 1)}, so -o was given too often")
+    if len({path.resolve() for path in output or ()}) < len(output or ()):
+        raise DispatchError("-o names one file twice, so a result would be lost")
     typer.echo(recorded)
     for position, result in enumerate(results):
         path = output[position] if output and position < len(output) else None

@@ -57,7 +57,7 @@ class Kernel:
 @dataclass(frozen=True, eq=False)
 class Op:
     name: str
-    args: str = "self: Tensor"
+    args: str | Signature = "self: Tensor"
     family: Any = None  # `module.function` under l2/, or a function
     kernel: str | None = None
     function: Any = None
@@ -77,7 +77,7 @@ class Op:
 
     @functools.cached_property
     def signature(self) -> Signature:
-        return Signature.parse(self.args)
+        return Signature.parse(self.args) if isinstance(self.args, str) else self.args
 
     @functools.cached_property
     def written(self) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from opdispatch.dtypes import DTYPES, ITEMSIZE
+from opdispatch.dtypes import DTYPES, ITEMSIZE, dtype_name
 from opdispatch.errors import DispatchError, unknown
 from opdispatch.registry.facts import ByChip, Chips, DtypeList, Registry
 from opdispatch.registry.schema import Dtypes
@@ -18,6 +18,8 @@ def split(words: str | None) -> tuple[str, ...]:
 
 def parse_dtypes(registry: Registry, written: Any) -> DtypeList:
     """A dtype list that is given in Python."""
+    if isinstance(written, list | tuple):
+        written = [each if isinstance(each, str) else dtype_name(each) for each in written]
     try:
         entries: dict[str, str] = TypeAdapter(Dtypes).validate_python(written)
     except ValidationError:

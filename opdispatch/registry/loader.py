@@ -187,6 +187,13 @@ class _Loader(ListReader):
             if self.registry.ops.setdefault(each.name.lower(), each) is not each:
                 raise DispatchError(f"there already is an op called {each.name}")
 
+    def _check_kernel_rule(self, rule: str, values: list[Any]) -> None:
+        """A rule whose first value names a kernel must always name one."""
+        if values and values[0] in self.registry.kernels:
+            for stray in set(values) - set(self.registry.kernels):
+                self.place += ("rules", rule)
+                raise unknown("kernel", stray, self.registry.kernels)
+
     def check_references(self) -> None:
         registry = self.registry
         for name in self.file.kernels:
@@ -203,6 +210,8 @@ class _Loader(ListReader):
             with self.at("ops", name):
                 for other in filter(None, (op.scalar_form, op.runs_as, *op.aclop_without)):
                     registry.op(other)
+                for rule, by_chip in op.rules.items():
+                    self._check_kernel_rule(rule, [value for _, value in by_chip.entries])
                 if op.family and op.kernel and op.kernel not in registry.kernels:
                     raise unknown("kernel", op.kernel, registry.kernels)
                 for argument in op.accepts.keys() - _arguments(op):
