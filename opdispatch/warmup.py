@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,19 +11,40 @@ from opdispatch.dtypes import dtype_name
 from opdispatch.errors import NO_KERNEL, DispatchError
 from opdispatch.registry.facts import Op
 from opdispatch.runner import Runner
+from opdispatch.signature import Parameter
 from opdispatch.specs import TensorSpec
 
 # The loops that copy, and the thread pool, depend on the layout and the size and not on the op.
 _STRIDES = ((1, 4096), (8192, 1), (8192, 2), (12288, 3), (1, 0))
+_GROWTH = 512
+
+
+def _choices(parameter: Parameter, value: Any) -> Sequence[Any]:
+    """An example's argument, and others that may take another kernel."""
+    if parameter.kind == "Scalar":
+        return [value, 1.5]
+    if parameter.name in ("dim", "dims"):
+        return [value, 0, 1]
+    return range(parameter.kind.count("|") + 1) if "|" in parameter.kind else [value]
+
+
+def _enlarged(parameter: Parameter, value: Any) -> Any:
+    """Long rows and large tensors take other loops than an example's few elements."""
+    if isinstance(value, TensorSpec):
+        return TensorSpec([size * _GROWTH if size > 1 else size for size in value.shape], value.dtype)
+    if parameter.kind == "Tensor[]":
+        return [_enlarged(parameter, member) for member in value]
+    return [size * _GROWTH for size in value] if parameter.name == "normalized_shape" else value
 
 
 def _calls(op: Op, dtypes: Sequence[str]) -> Iterator[list[Any]]:
-    scalars = [parameter.kind == "Scalar" for parameter in op.signature.parameters]
+    parameters = op.signature.parameters
     for dtype in dtypes:
-        for values in support.examples(op, dtype):
-            yield values
-            if any(scalars):
-                yield [1.5 if is_scalar else value for is_scalar, value in zip(scalars, values, strict=True)]
+        for example in support.examples(op, dtype):
+            for values in itertools.product(*map(_choices, parameters, example)):
+                yield list(values)
+                if all(len(x.shape) <= 2 for x in values if isinstance(x, TensorSpec)):
+                    yield list(map(_enlarged, parameters, values))
         if op.name == "Cast":
             yield from ([TensorSpec([64], dtype), target] for target in dtypes)
         if op.name == "Contiguous":

@@ -60,3 +60,12 @@ def test_a_read_only_install_caches_in_the_home_folder_or_not_at_all(tmp_path):
     assert with_home(blocked) > 0
     assert with_home(tmp_path / "home") > 0
     assert with_home(tmp_path / "home") == 0
+
+
+def test_warmup_covers_large_calls_along_each_dimension(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python("-m", "opdispatch", "warmup", "Cumsum", "--dtype", "float32", **cache).returncode == 0
+    warmed = set(tmp_path.rglob("*.nbc"))
+    script = "import numpy as np, opdispatch as od; [od.execute('Cumsum', np.ones((900, 900), 'f'), d) for d in (0, 1)]"
+    assert python("-c", script, **cache).returncode == 0
+    assert set(tmp_path.rglob("*.nbc")) == warmed
