@@ -122,7 +122,7 @@ class Imported:
         if match and match[1] and column != START:
             self._decimal_marks.add(match[1])
         if not match or match[1] == delimiter or len(self._decimal_marks) > 1:
-            raise ValueError(f"{column} is {cell!r:.40}; save numbers with one decimal mark and no thousands separator")
+            raise ValueError(f"{column} is {cell!r:.40}, not a number with one decimal mark and no thousands separator")
         # A spreadsheet keeps 15 digits, and a start time has 19.
         value = Decimal(cell.replace(",", "."))
         if column == START and value > 10**14 and (not match[1] or "e" in cell.lower()):
@@ -184,7 +184,7 @@ def _rows(reader: Iterator[list[str]], columns: Sequence[str | None]) -> Iterato
         if not "".join(cells).strip():
             continue
         if len(cells) < len(columns) or "".join(cells[len(columns) :]).strip():
-            raise ValueError(f"it has {len(cells)} cells and the header {len(columns)}; is the file cut short?")
+            raise ValueError(f"it has {len(cells)} cells and the header {len(columns)}; is it cut short, or not a row?")
         row: dict[str | None, str] = {name: cells[position].strip() for position, name in wanted}
         if _COLUMNS.get(_spelling(row[CORE])) != CORE:  # files that were joined repeat their header
             yield row
