@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,8 @@ def compiled(*parameters: Any) -> Callable[[Factory], Callable[..., int]]:
     def decorate(factory: Factory) -> Callable[..., int]:
         @functools.cache
         def address(*variant: Any) -> int:
+            # Numba's cache key is a pickle, which tells equal strings apart unless they are one object.
+            variant = tuple(sys.intern(part) if isinstance(part, str) else part for part in variant)
             return _compile(factory(*variant), WORD(*parameters), variant)
 
         return address

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from opdispatch import arrays
+from opdispatch.errors import NO_KERNEL, DispatchError
 from opdispatch.fusion import Pass, Step
 from opdispatch.kernels import pool, tiles
 from opdispatch.kernels.formulas import Formula, evaluate
@@ -97,4 +98,7 @@ def generic_action(step: Step, slots: Slots) -> Action:
 
 
 def _write_formula(formula: Formula, *operands: np.ndarray) -> None:
-    operands[-1][...] = evaluate(formula, operands)
+    try:
+        operands[-1][...] = evaluate(formula, operands)
+    except TypeError as error:  # an overlay has admitted a dtype for which the function is not defined
+        raise DispatchError(f"opdispatch has no kernel for this call on {operands[0].dtype}", NO_KERNEL) from error

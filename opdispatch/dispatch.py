@@ -112,6 +112,9 @@ def _add_shortcut(name: str, key: Any, call: Call, runner: "Runner", given: int)
         _remember(_scalar_positions, name, frozenset(operands))
     # The key tells out from self by identity alone, and not at all for a written argument other than the first.
     is_keyed = op.written == 0 or (op.written is None and call.given_outs[0] is call.arguments[0])
+    pairs = zip(op.signature.parameters, call.arguments, strict=True)
+    if any(parameter.is_attribute and type(value) is ndarray for parameter, value in pairs):
+        return  # the key has no array's values
     if key is not None and (is_keyed or not call.request.out_is_self):
         _remember(_shortcuts, key, (runner, tuple(call.arguments[given:]), op.written))
 
@@ -129,15 +132,17 @@ def run(call: Call, plan: Plan, fuse: bool) -> Any:
     timings: list[Timing] | None = [] if traces else None
     returned = runner_for(plan, bool(fuse)).run(call.values, () if plan.is_data_dependent else call.outs, timings)
     results = list(returned) if isinstance(returned, tuple) else [returned]
-    _write_back(plan, results, targets, call.outs)
+    results = _write_back(plan, results, call, targets)
     if not call.is_plain:
         _update_arguments(call, plan)
     for trace in traces:
         trace._record(plan.launches, timings or [])
-    results = [result if out is None else out for result, out in zip(results, call.given_outs, strict=True)]
     if not call.is_plain and any(isinstance(x, Tensor) for x in flattened([*call.arguments, *results])):
         tensors = wrap_results(call.request.op, plan.arch, call.arguments, results)
-        results = [tensor if out is None else out for tensor, out in zip(tensors, call.given_outs, strict=True)]
+        results = [
+            out if out is result else tensor
+            for tensor, result, out in zip(tensors, results, call.given_outs, strict=True)
+        ]
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -155,18 +160,23 @@ def flattened(arguments: Sequence[Any]) -> list[Any]:
     return [x for argument in arguments for x in (argument if isinstance(argument, list | tuple) else [argument])]
 
 
-def _write_back(plan: Plan, results: Sequence[ndarray], targets: Sequence[Any], written: Sequence[Any]) -> None:
-    """Fill the outs that the steps could not write themselves: byte-swapped ones, or those of a data-dependent op."""
-    pairs = [
-        (result, target)
-        for result, target, own in zip(results, targets, written, strict=True)
-        if target is not None
-        and result is not None
-        and (plan.is_data_dependent or not np.may_share_memory(own, target))
-    ]
-    for result, target in pairs:
+def _write_back(plan: Plan, results: Sequence[Any], call: Call, targets: Sequence[Any]) -> list[Any]:
+    """Fill the outs that the steps could not write themselves: byte-swapped ones, or those of a data-dependent op.
+
+    Returns the results, with the caller's outs in their places. Of an out that has the upper bound's shape, as the
+    chip wants, that is the part that was filled.
+    """
+    returned = [result if out is None else out for result, out in zip(results, call.given_outs, strict=True)]
+    pending = []
+    for position, (result, target) in enumerate(zip(results, targets, strict=True)):
+        if target is None or result is None or (result is call.outs[position] and np.may_share_memory(result, target)):
+            continue
+        if result.shape != target.shape == plan.outputs[position].spec.shape:
+            target = returned[position] = target[tuple(map(slice, result.shape))]
         if (result.shape, result.dtype.name) != (target.shape, target.dtype.name):
             wanted = f"{result.dtype.name}{list(result.shape)}"
             raise refusal(f"{plan.op}: out is {target.dtype.name}{list(target.shape)}, but the result is {wanted}")
-    for result, target in pairs:
+        pending.append((result, target))
+    for result, target in pending:
         target[...] = result
+    return returned

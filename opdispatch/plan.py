@@ -142,6 +142,9 @@ class Plan:
         """Whether these scalars take the route that was planned."""
         for slot, question, answer in self.guards:
             value = values[slot]
-            if question(value.item() if hasattr(value, "item") else value) != answer:
+            try:
+                if question(value.item() if hasattr(value, "item") else value) != answer:
+                    return False
+            except OverflowError:  # binding then refuses the number
                 return False
         return True

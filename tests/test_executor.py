@@ -119,3 +119,20 @@ print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), od.get_num_threads())
 def test_the_environment_gives_the_default_architecture():
     script = "import opdispatch as od; print(od.prepare('Mul', od.TensorSpec([2], 'int8'), 2).launches[0].arch)"
     assert python("-c", script, OPDISPATCH_ARCH="Atlas 300I").stdout == "ascend310p\n"
+
+
+def test_an_attribute_given_as_an_array_is_read_on_each_call():
+    x = sample((3, 3), "int32")
+    for dim in (0, 0, 1):
+        assert_same(od.execute("Cumsum", x, np.array(dim)), x.cumsum(dim, "int64"))
+
+
+def test_a_data_dependent_op_fills_the_start_of_an_out_of_the_upper_bound_s_shape():
+    x, out = np.arange(6, dtype="float32"), np.zeros(6, "float32")
+    assert od.execute("MaskedSelect", x, x > 3, out=out).tolist() == [4, 5] == out[:2].tolist()
+
+
+def test_running_statistics_are_updated_in_any_byte_order():
+    x, mean, variance = sample((4, 3)), np.zeros(3, ">f4"), np.ones(3, ">f4")
+    od.execute("BatchNorm", x, None, None, mean, variance, True, 1.0)
+    assert_same(mean.astype("float32"), x.mean(0), ulps=8)
