@@ -1,7 +1,7 @@
 """`pytest --ascend=910b` fails the tests that the chip would refuse. Without the option this does nothing."""
 
 import contextlib
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -17,26 +17,43 @@ def pytest_configure(config: pytest.Config) -> None:
     if arch := config.getoption("--ascend"):
         stack = contextlib.ExitStack()
         try:
-            stack.enter_context(opdispatch.check(arch))  # test modules look for the device as they are imported
+            report = stack.enter_context(opdispatch.check(arch))  # conftest files and plugins look for the device too
         except opdispatch.DispatchError as error:
             raise pytest.UsageError(f"--ascend: {error}") from None
         config.add_cleanup(stack.close)
-        config.pluginmanager.register(_Checker(arch))
+        config.pluginmanager.register(_Checker(arch, report))
 
 
 class _Checker:
-    def __init__(self, arch: str) -> None:
-        self.arch = arch
+    def __init__(self, arch: str, report: "opdispatch.Report") -> None:
+        self.arch, self.report, self.seen = arch, report, 0
+
+    @contextlib.contextmanager
+    def _checking(self) -> Iterator[None]:
+        with opdispatch.check(self.arch) as self.report:
+            self.seen = 0
+            yield
+
+    def _new_refusals(self) -> str | None:
+        findings, self.seen = self.report.findings[self.seen :], len(self.report.findings)
+        refused = [finding for finding in findings if finding.kind == "refused"]
+        return str(opdispatch.Report(refused, self.report.runs, self.report.facts_date)) if refused else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
+        with self._checking():
+            collected = yield
+            if (text := self._new_refusals()) and collected.passed:  # on the chip the import would fail
+                collected.outcome, collected.longrepr = "failed", text
+        return collected
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, Any, Any]:
-        with opdispatch.check(self.arch) as self.report:
+        with self._checking():
             return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
-        refused = [finding for finding in self.report.findings if finding.kind == "refused"]
-        if call.when == "call" and refused and call.excinfo is None:
-            text = str(opdispatch.Report(refused, self.report.runs, self.report.facts_date))
+        if call.when != "setup" and (text := self._new_refusals()) and call.excinfo is None:
             call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(text, pytrace=False), "call").excinfo
         return (yield)
