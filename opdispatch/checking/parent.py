@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -31,6 +32,12 @@ class Options:
     timeout: float | None
     memory: int | None
     trace: bool
+
+
+def _devices(arguments: Sequence[str]) -> dict[str, str]:
+    """`accelerate launch` starts several processes only where it sees several devices."""
+    match = re.match(r"-m accelerate\S* .*?--num[-_]processes[ =](\d{1,3})\b", " ".join(arguments))
+    return {"ASCEND_RT_VISIBLE_DEVICES": ",".join(map(str, range(int(match[1]))))} if match else {}
 
 
 def _environment(arch: str, options: Options, folder: Path) -> dict[str, str]:
@@ -121,7 +128,8 @@ def run_checked(arguments: Sequence[str], arch: str, options: Options) -> tuple[
         # A CI runner cancels a job with SIGTERM, and that still deserves its report.
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            process = subprocess.Popen([sys.executable, *arguments], env=_environment(arch, options, folder))
+            environment = _devices(arguments) | _environment(arch, options, folder)
+            process = subprocess.Popen([sys.executable, *arguments], env=environment)
             outcome = _watch(process, options.timeout, status)
         finally:
             signal.signal(signal.SIGTERM, before)
