@@ -44,7 +44,8 @@ class Session:
         self.after_call: Callable[[], None] | None = None
         self.jit_compile: bool | None = None  # None until the script chooses
         self.verdicts: dict[tuple[Any, ...], Any] = {}
-        self.has_warned_of_jit = False
+        self.has_warned_of_jit = self.has_said_cuda = False
+        self.rank = ""  # in its process group, where that is not in the environment
         self.restart()
 
     def restart(self) -> None:
@@ -58,7 +59,7 @@ class Session:
         site = site or sites.here()
         key = (note.kind, aten, note.op, note.kernel, note.dtype, site)
         if (finding := self._findings.get(key)) is None:
-            place, rank = sites.place(site), os.environ.get("RANK", "")
+            place, rank = sites.place(site), self.rank or os.environ.get("RANK", "")
             finding = self._findings[key] = Finding(
                 *(note.kind, self.arch.name, aten, note.op, note.kernel, 0, place.file, place.line, note.message),
                 source=place.source,

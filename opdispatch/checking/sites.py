@@ -8,6 +8,7 @@ import os
 import site
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import NamedTuple
@@ -39,6 +40,8 @@ def owner(file: str) -> int:
     if installed is None:
         return OURS if file.startswith((_STANDARD, sysconfig.get_path("scripts") + os.sep)) else USER
     package = file[len(installed) :].partition(os.sep)[0].removesuffix(".py")
+    if package == "typing_extensions":  # it wraps what is deprecated
+        return OURS
     return TORCH if package == "torch" else USER if package == _main_package() else LIBRARY
 
 
@@ -49,7 +52,7 @@ def _main_package() -> str | None:
     return None if name in ("pytest", "accelerate", "ipykernel_launcher", "IPython") else name
 
 
-def _owner_of(frame: FrameType) -> int:
+def owner_of(frame: FrameType) -> int:
     # `python -c` and exec share one file name with the code that dataclasses generate.
     if frame.f_code.co_filename == "<string>" and frame.f_globals.get("__name__") == "__main__":
         return USER
@@ -60,26 +63,40 @@ def here() -> Site:
     """The innermost line of the user's, and the innermost under it, preferring any other library to torch."""
     frame: FrameType | None = sys._getframe(1)
     under, under_owner = None, OURS
+    main = threading.main_thread().ident
+    is_worker = threading.get_ident() != main
     while frame is not None:
-        whose = _owner_of(frame)
+        whose = owner_of(frame)
         if whose == USER:
             return Site(frame.f_code.co_filename, frame.f_lineno, under)
         if whose < under_owner:
             under, under_owner = (frame.f_code.co_filename, frame.f_lineno), whose
         frame = frame.f_back
+        if frame is None and is_worker and main:  # a library's own thread works for the line that waits for it
+            frame, is_worker = sys._current_frames().get(main), False
     return Site(*under or ("<unknown>", 0))
 
 
 def caller(beyond: int = OURS) -> FrameType:
     """The innermost frame that is not ours, nor torch's if `beyond` is TORCH."""
     frame = sys._getframe(1)
-    while frame.f_back is not None and _owner_of(frame) >= beyond:
+    while frame.f_back is not None and owner_of(frame) >= beyond:
         frame = frame.f_back
     return frame
 
 
+def has_users_under(code: CodeType) -> bool:
+    """Whether the innermost running call of this code has gone on into the user's."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code is not code:
+        if owner_of(frame) == USER:
+            return True
+        frame = frame.f_back
+    return False
+
+
 def is_users(frame: FrameType) -> bool:
-    return _owner_of(frame) == USER
+    return owner_of(frame) == USER
 
 
 @functools.lru_cache(4096)
@@ -94,6 +111,20 @@ def callee(code: CodeType, offset: int) -> str:
         if each.opname.startswith("LOAD") and each.positions and each.positions[::2] == start:
             return str(each.argval)
     return current.opname
+
+
+@functools.lru_cache(4096)
+def constants_of_call(code: CodeType, offset: int) -> str | None:
+    """The text of the constant arguments, if what the instruction at this offset looks up is called at once."""
+    instructions = [each for each in dis.get_instructions(code) if each.opname not in ("EXTENDED_ARG", "PUSH_NULL")]
+    current, *later = instructions[sum(each.offset <= offset for each in instructions) - 1 :]
+    if not (current.opname in ("LOAD_ATTR", "LOAD_METHOD") and current.positions):
+        return None
+    for count, each in enumerate(later):
+        if each.positions and each.positions[::2] == current.positions[::2]:
+            constants = [argument.argrepr for argument in later[:count] if argument.opname == "LOAD_CONST"]
+            return " ".join(constants) if "CALL" in each.opname or each.opname == "KW_NAMES" else None
+    return None
 
 
 @functools.lru_cache(4096)

@@ -27,6 +27,16 @@ def _fallback(op: Any, *args: Any, **kwargs: Any) -> Any:
     return kernel.run(_lacking(op), *args, **kwargs)
 
 
+def _sparse(*args: Any, **kwargs: Any) -> Any:
+    raise state.not_simulated("a sparse tensor on the device")
+
+
+def _without_nesting(*args: Any) -> bool:
+    """The test by which nn.TransformerEncoder chooses nested tensors, which the device cannot hold."""
+    state.report("not_modelled", "nested tensors are not simulated, so this took the ordinary path")
+    return False
+
+
 def _kernel(name: str) -> Callable[..., Any]:
     described = functools.cache(lambda: Aten(f"aten::{name}", backend.overload(name)))
 
@@ -51,6 +61,10 @@ def _install() -> None:
         for name in {*facts.CALLS, *facts.LISTS["unknown"], *facts.LISTS["on_host"]} - facts.LISTS["kept_whole"]:
             if backend.overload(name) is not None:
                 backend.register(name, _kernel(name))
+        for name in ("_to_sparse", "_to_sparse.sparse_dim"):
+            backend.register(name, _sparse)
+        backend.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, backend.SPARSE_KEY)
+        backend.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
         for part in (transfers, whole, autocast, distributed):
             part.register()
 
@@ -62,6 +76,8 @@ def simulating(session: Session) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if not state.sessions:
             patches.apply(stack)
+        elif state.sessions[-1].arch is session.arch:
+            session.jit_compile = state.sessions[-1].jit_compile
         state.sessions.append(session)
         stack.callback(state.sessions.remove, session)
         yield

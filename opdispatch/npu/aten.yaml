@@ -28,7 +28,9 @@ instead:
     MaxPool2dWithMaskBackward: MaxPool2dWithIndicesBackward
 
 # With a host scalar on the left, a comparison is turned round.
-mirrored: {EqTensor: EqScalar, NeTensor: NeScalar, LtTensor: GtScalar, LeTensor: GeScalar, GtTensor: LtScalar, GeTensor: LeScalar}
+mirrored: {EqTensor: EqScalar, NeTensor: NeScalar, LtTensor: GtScalar, LeTensor: GeScalar, GtTensor: LtScalar, GeTensor: LessScalar}
+# These have an op of their own for a host scalar on the left. The rest upload it.
+scalar_first: {Add: AddV3, RemainderTensorTensor: RemainderScalarTensor}
 
 # By aten op, the arguments that aclnn takes, where they are not its first ones in order.
 arguments:
@@ -44,11 +46,20 @@ lists:
   uploads: where index _index_put_impl_
   # These check that what they write overlaps neither itself nor part of an input, as all out= forms do.
   checks_overlap: add_ sub_ mul_ div_ scatter_ copy_
+  # Of their inputs, these check only the first.
+  checks_first_input: mul.out div.out div.out_mode
+  # What these write may not even be the very same memory as an input.
+  rejects_aliases: _index_put_impl_ index_copy_
+  may_be_expanded: _index_put_impl_
+  # Their out= must have the result's very dtype, whatever aclnn would take.
+  exact_out: mm.out bmm.out matmul.out scatter.src_out scatter.value_out pow.Tensor_Scalar_out
   # A CPU is very slow at these in 16 bits, so their values are computed in float32.
   widened: addbmm addmm addmv baddbmm bmm convolution convolution_backward dot matmul mm mv native_layer_norm
     native_layer_norm_backward scaled_dot_product_attention npu_fusion_attention
   # Where shapes alone are kept, these answer true and other tests false, as healthy values would.
   usually_true: all isfinite isclose equal
+  # The values of their inputs, or for index of its masks, decide a shape or a Python bool.
+  reads_values: _unique _unique2 bincount equal index.Tensor masked_select nonzero unique_consecutive unique_dim
   # PyTorch would decompose these.
   kept_whole: _weight_norm conv_tbc_backward fill_diagonal_ gru.input inverse inverse.out isclose isfinite kl_div
     l1_loss linalg_cholesky linalg_cholesky.out lstm.data lstm.input lstm_cell nanmean.out one_hot
@@ -67,8 +78,9 @@ lists:
 # CUDA's lists, which torch_npu mirrors.
 autocast:
   lower: _convolution addbmm addmm addmv addr baddbmm bmm chain_matmul conv1d conv2d conv3d conv_tbc conv_transpose1d
-    conv_transpose2d.input conv_transpose3d.input convolution einsum gru_cell linalg_multi_dot linalg_vecdot linear
-    lstm_cell matmul mm mv prelu rnn_relu_cell rnn_tanh_cell scaled_dot_product_attention
+    conv_transpose2d.input conv_transpose3d.input convolution einsum gru.input gru_cell linalg_multi_dot
+    linalg_vecdot linear lstm.data lstm.input lstm_cell matmul mm mv prelu rnn_relu_cell rnn_tanh_cell
+    scaled_dot_product_attention
   float32: acos asin binary_cross_entropy_with_logits cdist cosh cosine_embedding_loss cosine_similarity dist erfinv exp
     expm1 group_norm hinge_embedding_loss huber_loss kl_div l1_loss layer_norm log log10 log1p log2 logsumexp
     margin_ranking_loss mse_loss multi_margin_loss multilabel_margin_loss native_layer_norm nll_loss nll_loss2d pdist

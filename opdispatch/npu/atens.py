@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from opdispatch.npu import facts
+from opdispatch.npu import cuda_only, facts
 
 
 class Aten:
@@ -14,6 +14,7 @@ class Aten:
     def __init__(self, name: str, function: Callable[..., Any], defaults: dict[str, Any] | None = None) -> None:
         self.name, self.function = name, function
         self.overload = name.removeprefix("aten::")
+        self.on_host = cuda_only.FUNCTIONS.get(self.overload, function)
         self.base = self.overload.rpartition("::")[2].partition(".")[0]
         self.calls: Sequence[str] = facts.CALLS.get(self.overload, ())
         self.defaults = defaults or {}  # for every argument, in order
@@ -35,8 +36,11 @@ class Aten:
                 self.defaults["dtype"] = torch.int64
             self.has_results = bool(schema.returns)
             self.is_random = torch.Tag.nondeterministic_seeded in function.tags  # type: ignore[attr-defined]
-        self.is_widened = self.is_in("widened")
-        self.checks_overlap = bool(self.outs) or self.is_in("checks_overlap")
+        self.reads_values = self.is_in("reads_values")
+        self.is_widened = self.is_in("widened") and self.on_host is function
+        self.checks_overlap = bool(self.outs) or self.is_in("checks_overlap") or self.is_in("rejects_aliases")
+        inputs = [name for name in self.tensors if name not in self.written]
+        self.checked_inputs = inputs[:1] if self.is_in("checks_first_input") else inputs
 
     def is_in(self, name: str) -> bool:
         """Whether a list of aten.yaml has this overload, or this op in any form."""

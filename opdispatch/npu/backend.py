@@ -15,6 +15,7 @@ import torch
 
 aten = torch.ops.aten
 KEY, AUTOGRAD_KEY, AUTOCAST_KEY = "PrivateUse1", "AutogradPrivateUse1", "AutocastPrivateUse1"
+SPARSE_KEY = "SparsePrivateUse1"
 
 _CPU = torch._C.DispatchKey.CPU
 _SET = aten.set_.source_Storage_storage_offset
@@ -39,14 +40,10 @@ class Memory:
         type(self).live -= self.nbytes
 
 
-def _without_threads(original: Callable[..., Any]) -> Callable[..., Any]:
+def run_backward(*args: Any, **kwargs: Any) -> Any:
     """On a thread of the engine's, a backward pass would miss the open traces and sometimes abort."""
-
-    def run(*args: Any, **kwargs: Any) -> Any:
-        with torch.autograd.set_multithreading_enabled(False):
-            return original(*args, **kwargs)
-
-    return run
+    with torch.autograd.set_multithreading_enabled(False):
+        return torch.autograd.graph._engine_run_backward(*args, **kwargs)
 
 
 def install(module: ModuleType) -> None:
@@ -55,7 +52,7 @@ def install(module: ModuleType) -> None:
 
     _setup_privateuseone_for_python_backend("npu", module)
     _libraries.update({name: torch.library.Library(name, "IMPL") for name in ("aten", "c10d", "_")})
-    torch.autograd._engine_run_backward = _without_threads(torch.autograd._engine_run_backward)
+    torch.autograd._engine_run_backward = run_backward
     # With this, `parameter.data = ...` may change the device, so Module.to keeps tied weights tied.
     for key in (KEY, AUTOGRAD_KEY):
         register("_has_compatible_shallow_copy_type", lambda first, second: first.layout == second.layout, key)
@@ -129,6 +126,18 @@ def device_storage(memory: Memory) -> torch.UntypedStorage:
     storage = torch._C._construct_storage_from_data_pointer(address, _device("npu", 0), memory.nbytes)
     storage.memory = memory
     return storage
+
+
+def resize(storage: Any, nbytes: int) -> None:
+    """Resize a device storage under all its tensors."""
+    old = storage.memory
+    host = torch.UntypedStorage(nbytes, device=old.device)
+    if (kept := min(nbytes, old.nbytes)) and old.device.type != "meta":
+        host[:kept].copy_(old.storage[:kept])
+    # PyTorch swaps memory only between storages of one size, or with an empty one.
+    for memory in (Memory(torch.UntypedStorage(0)), Memory(host, old.is_placeholder)):
+        storage._swap_data_ptr_(device_storage(memory))
+    storage.memory = memory
 
 
 def point(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch.Tensor) -> torch.Tensor:

@@ -1,17 +1,28 @@
 """The `hccl` and `nccl` back ends of torch.distributed, run on gloo over host aliases."""
 
 import functools
+import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch.utils import _pytree
 
-from opdispatch.npu import backend, cuda, hollow
+from opdispatch.checking.session import Note
+from opdispatch.npu import backend, cuda, hollow, recording, state
 from opdispatch.npu.atens import mapped
 from opdispatch.npu.cuda import Patch
+from opdispatch.npu.verdicts import Verdict
 
 _ON_GLOO = "cpu:gloo,npu:gloo"
+
+
+def _stand_in(x: torch.Tensor, op: Any) -> torch.Tensor:
+    """Host memory for a tensor that is a shape only."""
+    host = hollow.on_host(x.shape, x.dtype)
+    # Where all ranks give the same shapes, one element is enough to send. DDP still reads the whole storage after it.
+    return host.view(-1)[:1] if op.name() in ("c10d::allreduce_", "c10d::broadcast_") else host
 
 
 def _collective(op: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -20,13 +31,20 @@ def _collective(op: Any, /, *args: Any, **kwargs: Any) -> Any:
 
     def lowered(x: torch.Tensor) -> torch.Tensor:
         host = backend.alias(x, backend.memory_of(x)) if x.is_npu else x
-        # Every rank keeps the same tensors as shapes only, so one element can stand for each.
-        host = hollow.made_up(host.new_empty(1)).clone() if host.is_meta else host
+        host = _stand_in(host, op) if host.is_meta else host
         originals[host] = x
         return host
 
+    start_ns = time.perf_counter_ns()
     with backend.no_torch_function():
         results = op(*mapped(lowered, args), **mapped(lowered, kwargs))
+    memories = [backend.memory_of(x) for x in originals.values() if x.is_npu]
+    if any(memory.is_placeholder for memory in memories):
+        for memory in memories:
+            memory.is_placeholder = True
+    if state.sessions:
+        note = Note("not_modelled", "collectives ran on gloo; what hccl accepts and launches is not modelled")
+        recording.record(state.sessions[-1], op.name(), Verdict([note], coverage="not_modelled"), start_ns)
     return mapped(lambda x: originals.get(x, x), results)
 
 
@@ -47,14 +65,29 @@ def _on_gloo(original: Callable[..., Any], position: int) -> Callable[..., Any]:
             given[position : position + 1] = [_ON_GLOO] * (len(given) > position)
             kwargs |= {} if len(given) > position else {"backend": _ON_GLOO}
         kwargs.pop("device_id", None)
-        return original(*given, **kwargs)
+        group = original(*given, **kwargs)
+        for session in state.sessions:
+            session.rank = str(dist.get_rank())
+        return group
 
     return create
 
 
+def _unsplit(parallel: Any, *args: Any, **kwargs: Any) -> Any:
+    """nn.DataParallel's forward pass."""
+    if not any(x.is_npu for x in parallel.parameters()):
+        return parallel.module(*args, **kwargs)
+    message = "DataParallel ran the whole batch on one device; how torch_npu would split it is not modelled"
+    state.report("not_modelled", message, "use DistributedDataParallel")
+    args, kwargs = _pytree.tree_map_only(torch.Tensor, lambda x: x.to("npu"), (args, kwargs))
+    return parallel.module(*args, **kwargs)
+
+
 def apply(patch: Patch) -> None:
+    patch(torch.nn.DataParallel, "forward", _unsplit)
     if not dist.is_available():
         return
+    patch(dist, "is_hccl_available", lambda: True)
     for name, position in (("init_process_group", 0), ("new_group", 2)):
         patch(dist, name, _on_gloo(getattr(dist, name), position))
     initialise = torch.nn.parallel.DistributedDataParallel.__init__

@@ -17,6 +17,7 @@ ARGUMENTS = {aten: names.split() for atens, names in _DATA["arguments"].items() 
 LISTS = {name: frozenset(words.split()) for name, words in _DATA["lists"].items()}
 AUTOCAST = {policy: words.split() for policy, words in _DATA["autocast"].items()}
 MIRRORED: dict[str, str] = _DATA["mirrored"]
+SCALAR_FIRST: dict[str, str] = _DATA["scalar_first"]
 
 
 @functools.lru_cache(256)

@@ -69,27 +69,30 @@ def by_shape(aten: Aten, key: Any, args: Sequence[Any], kwargs: dict[str, Any], 
     """An op's results, where some input has no data. `real` computes them on host tensors."""
     arguments = aten.bind(args, kwargs)
     if aten.written and not aten.outs and (aten.base.endswith("_") or not aten.has_results):
+        if aten.base == "copy_":  # or memory that was just allocated would keep whatever it held
+            args[0].copy_(made_up(args[0]))
         return arguments[aten.written[0]] if aten.has_results else None
     results = _results(aten, key, args, kwargs, real)
     if not aten.outs:
         return mapped(lambda x: like(x.shape, x.dtype) if x.is_meta else x, results)
     outs = list(tensors_in([arguments[name] for name in aten.outs]))
     for out, result in zip(outs, tensors_in(results), strict=False):
-        out = out if out.shape == result.shape else out.resize_(result.shape)
+        if out.shape != result.shape and is_large_float(out.resize_(result.shape).shape, out.dtype):
+            continue  # the device keeps only the shape of it
         out.copy_(made_up(out, aten.is_in("usually_true")))
     return None if not aten.has_results else outs[0] if len(outs) == 1 else tuple(outs)
 
 
-def _report_branch() -> None:
-    message = "a placeholder decided a branch, since --compute none does not know this value"
-    state.report("not_modelled", message, "check a smaller model with --compute torch to follow the other branch")
+def report_decision(what: str = "a branch") -> None:
+    message = f"a placeholder decided {what}, since --compute none does not know this value"
+    state.report("not_modelled", message, "check a smaller model with --compute torch to follow the real values")
 
 
 def note_read(dtype: torch.dtype | None) -> None:
     """A placeholder is read into Python. Say so if this line decides something with it."""
     frame = sites.caller()
     if dtype == torch.bool or sites.has_branch(frame.f_code, frame.f_lineno):
-        _report_branch()
+        report_decision()
 
 
 class Placeholder(float):
@@ -103,7 +106,7 @@ class Placeholder(float):
 
 def _comparing(name: str) -> Callable[..., Any]:
     def compare(self: float, *other: Any) -> Any:
-        _report_branch()
+        report_decision()
         return getattr(float, name)(self, *other)
 
     return compare

@@ -1,7 +1,7 @@
 """From an aten call to aclnn's, by aten.yaml: arguments, host scalars and outputs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -9,7 +9,7 @@ import torch
 from opdispatch import registry
 from opdispatch.checking.session import Note
 from opdispatch.npu import facts
-from opdispatch.npu.atens import Aten, Call, Host, like, tensors_in
+from opdispatch.npu.atens import Aten, Call, Host, dtype_name, like, tensors_in
 from opdispatch.registry.facts import Architecture, Op
 
 Arguments = dict[str, Any]
@@ -52,8 +52,9 @@ def _main_tensor(op: Op, aten: Aten, arguments: Arguments) -> torch.Tensor | Non
 
 def by_dtype(name: str, aten: Aten, arguments: Arguments) -> Call:
     op = registry.current().ops.get(name.lower())
-    others = [arguments["other"]] if isinstance(arguments.get("other"), torch.Tensor) else []
-    return Call(name, [op and _main_tensor(op, aten, arguments), *others], by_dtype=True)
+    operands = [arguments.get("self"), arguments["other"]] if "other" in arguments else []
+    promoted = [x for x in operands if isinstance(x, torch.Tensor)]
+    return Call(name, [op and _main_tensor(op, aten, arguments), *promoted], by_dtype=True)
 
 
 def _with_host_scalars(aten: Aten, arguments: Arguments, arch: Architecture) -> tuple[str, Arguments]:
@@ -62,26 +63,39 @@ def _with_host_scalars(aten: Aten, arguments: Arguments, arch: Architecture) -> 
     scalars = [name for name in aten.tensors if is_host_scalar(arguments[name])]
     if aten.is_in("uploads"):
         return main, {name: uploaded(value) for name, value in arguments.items()}
+    if main.removeprefix("Inplace") in facts.MIRRORED and facts.holds("uploads_compared_scalars", arch):
+        return main, arguments | {name: uploaded(arguments[name]) for name in scalars}
     if not scalars or not scalar_form:
         return main, arguments
     first, last = aten.tensors[0], aten.tensors[-1]
-    if main in facts.MIRRORED and facts.holds("uploads_compared_scalars", arch):
-        return main, arguments | {name: uploaded(arguments[name]) for name in scalars}
     if scalars == [first] and main in facts.MIRRORED:
         return facts.MIRRORED[main], arguments | {first: arguments[last], last: arguments[first]}
     if scalars == [first]:
         value = uploaded(arguments[first])
         dtype = torch.result_type(value, arguments[last])
-        return main, arguments | {first: torch.as_tensor(value, dtype=dtype, device="cpu")}
+        is_bool = torch.as_tensor(value, device="cpu").dtype == torch.bool
+        name = main if is_bool else facts.SCALAR_FIRST.get(main, main)
+        return name, arguments | {first: torch.as_tensor(value, dtype=dtype, device="cpu")}
     return scalar_form[0], arguments
 
 
-def _strays(aten: Aten, arguments: Arguments, allowed: Sequence[str]) -> list[str]:
-    def is_from_host(value: Any) -> bool:
-        return isinstance(value, Host) or (isinstance(value, list) and any(map(is_from_host, value)))
+def _is_from_host(value: Any) -> bool:
+    return isinstance(value, Host) or (isinstance(value, list) and any(map(_is_from_host, value)))
 
-    names = (name for name in (*aten.tensors, *aten.outs) if is_from_host(arguments[name]))
-    return [name for name in names if not (name in allowed and is_host_scalar(arguments[name]))]
+
+def strays(aten: Aten, arguments: Arguments, names: Iterable[str], op: str) -> Steps:
+    """The refusal, if any of these arguments is on the host."""
+    if stray := next((name for name in names if _is_from_host(arguments[name])), None):
+        message = f"{stray} is on the CPU, and torch_npu expects all tensors of {aten.name} on the same device"
+        yield Note("refused", message, f'move {stray} with .to("npu")', op)
+
+
+def _exact_out(aten: Aten, arguments: Arguments, op: str) -> Steps:
+    x, given = arguments["self"], arguments["out"].dtype
+    wanted = torch.result_type(x, arguments["exponent"]) if "exponent" in arguments else x.dtype
+    if given != wanted:
+        message = f"out is {dtype_name(given)}, and torch_npu takes only {dtype_name(wanted)} there for {aten.name}"
+        yield Note("refused", message, "leave out= out, and cast the result", op)
 
 
 def standard(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
@@ -92,11 +106,13 @@ def standard(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
     is_planned = op is not None and op.family is not None and not aten.is_in("dtype_only")
     # Optimisers keep step counts and scalar lists on the host, and their ops read them there.
     is_list_op = any(isinstance(arguments[each], list) for each in aten.tensors) and not is_planned
-    strays = [] if is_list_op else _strays(aten, arguments, aten.tensors[-1:] * is_scalar_form)
-    if strays:
-        message = f"{strays[0]} is on the CPU, and torch_npu expects all tensors of {aten.name} on the same device"
-        yield Note("refused", message, f'move {strays[0]} with .to("npu")', name)
-        arguments = arguments | {each: uploaded(arguments[each]) for each in strays}
+    if not is_list_op:
+        scalars = [each for each in aten.tensors[-1:] if is_scalar_form and is_host_scalar(arguments[each])]
+        tensors = [each for each in (*aten.tensors, *aten.outs) if each not in scalars]
+        yield from strays(aten, arguments, tensors, name)
+        arguments = arguments | {each: uploaded(arguments[each]) for each in tensors}
+    if aten.is_in("exact_out"):
+        yield from _exact_out(aten, arguments, name)
     if op is None or not is_planned:
         yield by_dtype(name, aten, arguments)
         return

@@ -1,6 +1,7 @@
 """`torch.npu`. A process has one simulated device, whatever index it asks for."""
 
 import contextlib
+import functools
 import os
 import sys
 import time
@@ -11,11 +12,12 @@ from typing import Any
 import torch
 
 from opdispatch import scope
-from opdispatch.npu import backend, facts, kernel, state
+from opdispatch.npu import backend, facts, recording, state
 from opdispatch.registry.facts import Architecture
 
 DEFAULT_MEMORY = 64 << 30
 
+__path__: list[str] = []  # so that `torch.npu.amp` can be imported
 random = utils = memory = sys.modules[__name__]
 config = state.config
 matmul, conv = SimpleNamespace(allow_hf32=False), SimpleNamespace(allow_hf32=True)
@@ -73,6 +75,9 @@ def device(device: Any) -> Iterator[None]:
 
 
 def get_device_name(device_name: Any = None) -> str:
+    # Unless the devices are listed, a script may count on as many as its own machine has.
+    if isinstance(device_name, int) and "ASCEND_RT_VISIBLE_DEVICES" in os.environ and device_name >= device_count():
+        raise AssertionError("Invalid device id")
     return facts.soc(_arch())[0]
 
 
@@ -123,17 +128,18 @@ def memory_allocated(device: Any = None) -> int:
 
 
 def max_memory_allocated(device: Any = None) -> int:
-    return max(kernel.peak_bytes, memory_allocated())
+    return max(recording.peak_bytes, memory_allocated())
 
 
-memory_reserved, max_memory_reserved = memory_allocated, max_memory_allocated
+memory_reserved = memory_cached = memory_allocated
+max_memory_reserved = max_memory_cached = max_memory_allocated
 
 
 def reset_peak_memory_stats(device: Any = None) -> None:
-    kernel.peak_bytes = 0
+    recording.peak_bytes = 0
 
 
-reset_max_memory_allocated = reset_peak_memory_stats
+reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
 
 
 def memory_stats(device: Any = None) -> dict[str, int]:
@@ -230,4 +236,22 @@ class _GradScaler(torch.amp.GradScaler):
         super().__init__("npu", *args, **kwargs)
 
 
-amp = SimpleNamespace(autocast=_Autocast, GradScaler=_GradScaler)
+amp = SimpleNamespace(
+    autocast=_Autocast,
+    GradScaler=_GradScaler,
+    custom_fwd=functools.partial(torch.amp.custom_fwd, device_type="npu"),
+    custom_bwd=functools.partial(torch.amp.custom_bwd, device_type="npu"),
+)
+
+
+class TensorType(type):
+    """The type of `FloatTensor` and its kin, each of which stands for the CPU's of its name."""
+
+    def __call__(cls, *args: Any) -> torch.Tensor:
+        return getattr(torch, cls.__name__)(*args).to("npu")
+
+    def __instancecheck__(cls, x: Any) -> bool:
+        return isinstance(x, torch.Tensor) and x.is_npu and x.dtype == getattr(torch, cls.__name__).dtype
+
+
+globals().update({name: TensorType(name, (), {}) for name in torch.cuda.__all__ if name.endswith("Tensor")})

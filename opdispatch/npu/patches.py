@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any
 from unittest import mock
@@ -11,8 +10,9 @@ import torch
 import torch.jit._builtins
 from torch.utils._device import _device_constructors
 
-from opdispatch.npu import backend, cuda, distributed, stand_in, state, weights
-from opdispatch.npu.cuda import Device, redirected
+from opdispatch.checking import sites
+from opdispatch.npu import backend, cuda, distributed, facts, stand_in, state, storages, weights
+from opdispatch.npu.cuda import Device, Patch, redirected
 
 _Base = torch._C.TensorBase
 _FACTORIES = (
@@ -21,6 +21,11 @@ _FACTORIES = (
     *("normal", "hann_window", "hamming_window", "from_file"),
 )
 _TENSOR_FACTORIES = ("new_empty", "new_zeros", "new_ones", "new_full", "new_tensor", "new_empty_strided")
+_CASTS = ("double", "float", "half", "bfloat16")
+_IN_ACCELERATOR = (
+    *("synchronize", "empty_cache", "memory_stats", "reset_peak_memory_stats"),
+    *("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved"),
+)
 
 
 def _narrowed(tensor: torch.Tensor, dtype: torch.dtype) -> torch.dtype:
@@ -28,22 +33,20 @@ def _narrowed(tensor: torch.Tensor, dtype: torch.dtype) -> torch.dtype:
     if dtype != torch.float64 or not tensor.is_npu or tensor.dtype == torch.float64:
         return dtype
     fix = 'use float32, compute this on the CPU, or keep float64 with .to("npu", torch.float64)'
-    state.report("precision", "a cast to float64 on the device silently gives float32", fix, "aten::to.dtype")
+    if sites.caller().f_globals.get("__name__") != "torch.amp.grad_scaler":  # its scale is exact in float32
+        state.report("precision", "a cast to float64 on the device silently gives float32", fix, "aten::to.dtype")
     return torch.float32
 
 
 def _to(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
-    if args and not isinstance(args[0], torch.dtype):
+    if args and args[0] is not None and not isinstance(args[0], torch.dtype):
         args = (redirected(args[0]), *args[1:])
-    elif "device" in kwargs:
+    elif kwargs.get("device") is not None:
         kwargs["device"] = redirected(kwargs["device"])
-    names_device = (args and args[0] is not None and not isinstance(args[0], torch.dtype)) or kwargs.get(
-        "device"
-    ) is not None
-    if not names_device:
+    else:
         args = tuple(_narrowed(tensor, each) if isinstance(each, torch.dtype) else each for each in args)
         kwargs |= {"dtype": _narrowed(tensor, kwargs["dtype"])} if "dtype" in kwargs else {}
-    if state.sessions and state.sessions[-1].compute == "none" and tensor.is_cpu:
+    if tensor.is_cpu and state.keeps_shapes_only():
         return weights.converted(tensor, *args, **kwargs)
     return _Base.to(tensor, *args, **kwargs)
 
@@ -51,9 +54,8 @@ def _to(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
 def _type(tensor: torch.Tensor, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
     if isinstance(dtype, torch.dtype):
         return _to(tensor, dtype)
-    name = dtype if isinstance(dtype, str) else getattr(dtype, "type_name", "")
-    if name.startswith(("torch.cuda.", "torch.npu.")):
-        return _to(tensor, name.split(".")[1], getattr(torch, name.split(".")[2]).dtype)
+    if named := cuda.device_type(dtype):
+        return _to(tensor, named[0], named[1].dtype)
     return _Base.type(tensor, dtype, *args, **kwargs)
 
 
@@ -90,43 +92,60 @@ class _DeviceGenerator(torch._C.Generator):
         return Device("npu", 0)
 
 
-def _storage_to(original: Callable[..., Any]) -> Callable[..., Any]:
-    """PyTorch cannot allocate a bare storage on a Python back end, as copying and loading would."""
-
-    def moved(storage: Any, *args: Any, **kwargs: Any) -> Any:
-        device = redirected(kwargs.get("device", args[0] if args else storage.device))
-        if not isinstance(device, Device) or device.type != "npu":
-            return original(storage, *args, **kwargs)
-        source = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
-        return source.to(device, copy=True).untyped_storage()
-
-    return moved
-
-
-def _on_host_storage(original: Callable[..., Any]) -> Callable[..., Any]:
-    """For pickle's format, which reads and writes a storage through its bare address."""
-
-    def run(storage: Any, *args: Any) -> Any:
-        if storage.device.type != "npu":
-            return original(storage, *args)
-        return original(storage.cpu() if storage.memory.device.type == "meta" else storage.memory.storage, *args)
-
-    return run
-
-
-def _restore(storage: Any, location: str) -> Any:
-    return storage.to(device=location) if location.startswith(("npu", "cuda")) else None
+def _report_compile(*args: Any, **options: Any) -> None:
+    message = "torch.compile ran eagerly for this check; what it would compile for the chip is not modelled"
+    state.report("porting", message, "remove it, or use a back end that torch_npu provides")
 
 
 def _compile(model: Any = None, **options: Any) -> Any:
-    message = "torch.compile ran eagerly for this check; what it would compile for the chip is not modelled"
-    state.report("porting", message, "remove it, or use a back end that torch_npu provides")
-    return (lambda function: function) if model is None else model
+    _report_compile()
+
+    def uncompiled(target: Any) -> Any:
+        # A compiled module has `_orig_mod`, which scripts unwrap and which its checkpoints name.
+        return torch.compiler.disable(target) if isinstance(target, torch.nn.Module) else target
+
+    return uncompiled if model is None else uncompiled(model)
 
 
-def _forget_stand_in() -> None:
-    for name in [name for name in sys.modules if name.startswith(("torch_npu.", "torch.npu.")) or name == "torch_npu"]:
-        del sys.modules[name]
+def _max_pool_with_indices(original: Callable[..., Any]) -> Callable[..., Any]:
+    """Only a script that asks for the indices comes this way."""
+
+    def pool(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        if x.is_npu and state.sessions:
+            is_mask = facts.on_chip("MaxPool2dWithMask", state.sessions[-1].arch) == "MaxPool2dWithMask"
+            indices = "an int8 mask of another shape" if is_mask else "int32"
+            message = f"on the chip max_pool2d's indices are {indices}; this check gave PyTorch's int64 ones"
+            fix = "compute the indices on the CPU" if is_mask else "cast them with .long()"
+            state.report("porting", message, fix, "aten::max_pool2d_with_indices")
+        return original(x, *args, **kwargs)
+
+    return pool
+
+
+def _patch_builtins(patch: Patch, stack: contextlib.ExitStack) -> None:
+    """TorchScript knows PyTorch's functions by their ids, and pickle by their names."""
+    known = stack.enter_context(mock.patch.dict(torch.jit._builtins._get_builtin_table()))
+    builtins = [(torch, name, _factory) for name in _FACTORIES]
+    builtins += [(torch.fft, name, _factory) for name in ("fftfreq", "rfftfreq")]
+    for owner, name, wrap in [*builtins, (torch._C._nn, "max_pool2d_with_indices", _max_pool_with_indices)]:
+        original = getattr(owner, name)
+        patch(owner, name, wrapper := wrap(original))
+        wrapper.__module__, wrapper.__qualname__ = owner.__name__, name
+        known[id(wrapper)] = known.get(id(original), f"aten::{name}")
+
+
+def _patch_tensors(patch: Patch) -> None:
+    def npu(tensor: torch.Tensor, device: Any = None, non_blocking: bool = False, **kwargs: Any) -> torch.Tensor:
+        return _to(tensor, "npu", non_blocking=non_blocking, **kwargs)
+
+    methods: dict[str, Any] = {"to": _to, "type": _type, "npu": npu}
+    methods |= {"pin_memory": _pinned, "is_pinned": backend.is_pinned}
+    methods |= {name: _factory(getattr(torch.Tensor, name)) for name in _TENSOR_FACTORIES}
+    methods |= {name: functools.partialmethod(_to, getattr(torch, name)) for name in _CASTS}
+    for name, method in methods.items():
+        patch(torch.Tensor, name, method)
+    as_text = torch._tensor_str._tensor_str
+    patch(torch._tensor_str, "_tensor_str", lambda x, indent: as_text(x.cpu() if x.is_npu else x, indent))
 
 
 def apply(stack: contextlib.ExitStack) -> None:
@@ -135,53 +154,18 @@ def apply(stack: contextlib.ExitStack) -> None:
             stack.callback(setattr, owner, name, type(owner))
             owner.__class__ = value
         else:
-            stack.enter_context(mock.patch.object(owner, name, value))
+            stack.enter_context(mock.patch.object(owner, name, value, create=True))
 
-    sys.meta_path.insert(0, finder := stand_in.Finder())
-    stack.callback(sys.meta_path.remove, finder)
-    stack.callback(_forget_stand_in)
-    for name in _FACTORIES:
-        patch(torch, name, wrapper := _factory(getattr(torch, name)))
-        torch.jit._builtins._register_builtin(wrapper, f"aten::{name}")
-    for name in _TENSOR_FACTORIES:
-        patch(torch.Tensor, name, _factory(getattr(torch.Tensor, name)))
-    methods: dict[str, Any] = {
-        "to": _to,
-        "type": _type,
-        "npu": lambda tensor, device=None, non_blocking=False, **kwargs: _to(
-            tensor, "npu", non_blocking=non_blocking, **kwargs
-        ),
-        "pin_memory": _pinned,
-        "is_pinned": backend.is_pinned,
-    }
-    for name in ("double", "float", "half", "bfloat16"):
-        methods[name] = functools.partialmethod(_to, getattr(torch, name))
-    for name, method in methods.items():
-        patch(torch.Tensor, name, method)
-    for name in ("to", "clone"):
-        patch(torch.UntypedStorage, name, _storage_to(getattr(torch.UntypedStorage, name)))
-    for name in ("_write_file", "_set_from_file"):
-        patch(torch.UntypedStorage, name, _on_host_storage(getattr(torch.UntypedStorage, name)))
-    registered = torch.serialization._package_registry
-    patch(torch.serialization, "_package_registry", [(0, lambda storage: None, _restore), *registered])
+    stack.enter_context(stand_in.importable())
+    _patch_builtins(patch, stack)
+    _patch_tensors(patch)
     patch(torch, "Generator", _GeneratorType("Generator", (torch._C.Generator,), {"__module__": "torch"}))
     patch(torch, "compile", _compile)
-    patch(torch.nn.Module, "compile", _compile)
-    as_text = torch._tensor_str._tensor_str
-    patch(torch._tensor_str, "_tensor_str", lambda x, indent: as_text(x.cpu() if x.is_npu else x, indent))
+    patch(torch.nn.Module, "compile", _report_compile)
     set_default_device = torch.set_default_device
     patch(torch, "set_default_device", lambda device: set_default_device(redirected(device)))
-    for name in (
-        "synchronize",
-        "empty_cache",
-        "memory_allocated",
-        "max_memory_allocated",
-        "memory_reserved",
-        "max_memory_reserved",
-        "reset_peak_memory_stats",
-        "memory_stats",
-    ):
+    for name in _IN_ACCELERATOR:
         patch(torch.accelerator, name, getattr(torch.npu, name))
     patch(torch.accelerator, "get_memory_info", torch.npu.mem_get_info)
-    for part in (cuda, distributed, weights):
+    for part in (storages, cuda, distributed, weights):
         part.apply(patch)

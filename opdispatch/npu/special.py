@@ -8,8 +8,8 @@ import torch
 from opdispatch import registry
 from opdispatch.checking.session import Note
 from opdispatch.npu import facts, state
-from opdispatch.npu.atens import Aten, Call, Host, like
-from opdispatch.npu.mapping import Arguments, Steps, as_they_are, host_fallback, standard, uploaded
+from opdispatch.npu.atens import Aten, Call, Host, dtype_name, like
+from opdispatch.npu.mapping import Arguments, Steps, as_they_are, host_fallback, standard, strays, uploaded
 from opdispatch.registry.facts import Architecture
 
 Adapter = Callable[[Aten, Arguments, Architecture], Steps]
@@ -64,8 +64,17 @@ def _indices(given: list[Any], prepared: list[Any]) -> Steps:
 @adapts("index.Tensor")
 def _index(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
     indices: list[Any] = []
+    yield from strays(aten, arguments, ["self"], "Index")
     yield from _indices(arguments["indices"], indices)
     yield Call("Index", [uploaded(arguments["self"]), indices], finish=as_they_are)
+
+
+def is_masked_fill(arguments: Arguments) -> bool:
+    """Whether torch_npu makes one of an indexed assignment."""
+    x, given, values = uploaded(arguments["self"]), arguments["indices"], uploaded(arguments["values"])
+    is_one_mask = len(given) == 1 and isinstance(given[0], torch.Tensor) and _is_mask(given[0])
+    is_fill = values.numel() == 1 and x.dtype in _MASKED_FILL_DTYPES and values.dtype in _MASKED_FILL_DTYPES
+    return is_one_mask and is_fill and not arguments["accumulate"]
 
 
 @adapts("_index_put_impl_")
@@ -73,9 +82,8 @@ def _index_put(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
     x, given, values = uploaded(arguments["self"]), arguments["indices"], uploaded(arguments["values"])
     if not (x.numel() and values.numel()):
         return
-    is_one_mask = len(given) == 1 and isinstance(given[0], torch.Tensor) and _is_mask(given[0])
-    is_fill = values.numel() == 1 and x.dtype in _MASKED_FILL_DTYPES and values.dtype in _MASKED_FILL_DTYPES
-    if is_one_mask and is_fill and not arguments["accumulate"]:
+    yield from strays(aten, arguments, ["self"], "IndexPutImpl")
+    if is_masked_fill(arguments):
         mask = given[0].bool()[(..., *[None] * (x.dim() - given[0].dim()))]
         value = 0 if values.is_meta else Host(values.reshape(()))
         yield Call("InplaceMaskedFillScalar", [x, mask, value], finish=as_they_are)
@@ -139,7 +147,8 @@ def _variance(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
 @adapts("scatter_reduce scatter_reduce_")
 def _scatter_reduce(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
     is_plain_sum = (arguments["reduce"], arguments["include_self"]) == ("sum", True)
-    if is_plain_sum and arguments["self"].dtype == torch.float32 and facts.holds("native_float32_scatter_sum", arch):
+    is_float32 = uploaded(arguments["self"]).dtype == torch.float32
+    if is_plain_sum and is_float32 and facts.holds("native_float32_scatter_sum", arch):
         yield from standard(aten, arguments, arch)
     else:
         yield host_fallback(aten, arguments, "torch_npu has no kernel for this mode or dtype of")
@@ -149,6 +158,7 @@ def _scatter_reduce(aten: Aten, arguments: Arguments, arch: Architecture) -> Ste
 def _repeat_interleave(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
     dim = [] if arguments["dim"] is None else [arguments["dim"]]
     args = [uploaded(arguments["self"]), uploaded(arguments["repeats"]), *dim, arguments["output_size"]]
+    yield from strays(aten, arguments, aten.tensors, aten.calls[0])
     yield Call(aten.calls[0] if dim else aten.calls[0].removesuffix("WithDim"), args, finish=as_they_are)
 
 
@@ -170,6 +180,7 @@ def _count_nonzero(aten: Aten, arguments: Arguments, arch: Architecture) -> Step
 @adapts("isin.Tensor_Tensor isin.Tensor_Tensor_out")
 def _isin(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
     elements, tests = uploaded(arguments["elements"]), uploaded(arguments["test_elements"])
+    yield from strays(aten, arguments, aten.tensors, "EqTensor")
     if tests.numel() < int(10 * elements.numel() ** 0.145):
         compare, reduce = ("NeTensor", "All") if arguments["invert"] else ("EqTensor", "Any")
         yield Call(compare, [elements.unsqueeze(-1), tests.flatten()])
@@ -230,4 +241,4 @@ def is_fused_foreach(aten: Aten, arguments: Arguments, arch: Architecture) -> bo
             return False
     known = registry.current()
     accepted = known.dtypes(next(iter(known.op(aten.calls[0]).accepts.values())), arch)
-    return facts.holds("fused_foreach", arch) and dtype.is_floating_point and str(dtype)[6:] in accepted
+    return facts.holds("fused_foreach", arch) and dtype.is_floating_point and dtype_name(dtype) in accepted

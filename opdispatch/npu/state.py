@@ -8,6 +8,7 @@ import torch
 
 from opdispatch.checking import sites
 from opdispatch.checking.session import Note, Session
+from opdispatch.errors import NO_KERNEL, DispatchError
 from opdispatch.npu import backend
 
 REMEMBERED_NODES = 1 << 16
@@ -27,6 +28,10 @@ thread = _Thread()
 _forward_sites: list[tuple[int, sites.Site] | None] = [None] * REMEMBERED_NODES
 
 
+def keeps_shapes_only() -> bool:
+    return bool(sessions) and sessions[-1].compute == "none"
+
+
 def note_forward() -> None:
     """Remember the line that made the autograd nodes since the last call."""
     end = backend.next_node()
@@ -38,9 +43,11 @@ def note_forward() -> None:
 
 
 def site() -> sites.Site:
-    """The line to blame. In a backward pass that is the forward one."""
+    """The line to blame. In a backward pass that is the forward one, unless the pass runs code of the user's."""
     if (number := backend.current_node()) is None:
         return sites.here()
+    if sites.has_users_under(backend.run_backward.__code__):
+        return sites.here()._replace(backward=True)
     remembered = _forward_sites[number % REMEMBERED_NODES]
     found = remembered[1] if remembered and remembered[0] == number else sites.here()
     return found._replace(backward=True)
@@ -50,3 +57,10 @@ def report(kind: Any, message: str, fix: str | None = None, aten: str | None = N
     """A finding that no plan gave."""
     if sessions:
         sessions[-1].add(Note(kind, message, fix), aten, site())
+
+
+def not_simulated(what: str) -> DispatchError:
+    """Report where the check cannot go on, and give the error to raise."""
+    message = f"{what} is not simulated by opdispatch check"
+    report("not_modelled", message)
+    return DispatchError(message, NO_KERNEL)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from opdispatch.checking import sites
-from opdispatch.npu import backend, hollow, kernel, state
+from opdispatch.npu import backend, hollow, kernel, recording, state
 from opdispatch.npu.atens import Aten, Call, like
 from opdispatch.npu.backend import aten
 from opdispatch.npu.mapping import Arguments, Steps, as_they_are
@@ -29,11 +29,15 @@ _ASKING = {
 _CHANNELS_LAST = (torch.channels_last, torch.channels_last_3d)
 
 
+def _callee() -> str:
+    frame = sites.caller()
+    return sites.callee(frame.f_code, frame.f_lasti)
+
+
 def _is_asked_for() -> bool:
     if (node := torch._C._current_autograd_node()) is not None:
         return "Copy" in node.name()
-    frame = sites.caller()
-    return state.thread.is_casting or sites.callee(frame.f_code, frame.f_lasti) in _ASKING
+    return state.thread.is_casting or _callee() in _ASKING
 
 
 def _host(tensor: torch.Tensor) -> torch.Tensor:
@@ -58,19 +62,15 @@ def _on_device(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _allocated(meta_or_host: Callable[[str], torch.Tensor], size: Any, dtype: Any) -> torch.Tensor:
-    session = state.sessions[-1] if state.sessions else None
-    is_hollow = (
-        session and session.compute == "none" and hollow.is_large_float(size, dtype or torch.get_default_dtype())
-    )
+    is_hollow = state.keeps_shapes_only() and hollow.is_large_float(size, dtype or torch.get_default_dtype())
     tensor = kernel.new_tensor(meta_or_host("meta" if is_hollow else "cpu"))
-    if session:
-        kernel.note_memory(session)
+    if state.sessions:
+        recording.note_memory(state.sessions[-1])
     return tensor
 
 
 def _empty(size: Any, dtype: Any = None, memory_format: Any = None, **_: Any) -> torch.Tensor:
-    frame = sites.caller()
-    if memory_format in _CHANNELS_LAST and sites.callee(frame.f_code, frame.f_lasti) in ("empty", "to", "contiguous"):
+    if memory_format in _CHANNELS_LAST and _callee() in ("empty", "to", "contiguous"):
         _refuse_channels_last("aten::empty.memory_format", memory_format)
     return _allocated(lambda device: aten.empty.memory_format(size, dtype=dtype, device=device), size, dtype)
 
@@ -104,7 +104,7 @@ def _transfer(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool) -> None:
         verdict = (
             Verdict() if is_plain else judge(_transfer_calls(target, source, non_blocking, dst.is_npu), session.arch)
         )
-        kernel.record(session, "aten::copy_", verdict, start_ns)
+        recording.record(session, "aten::copy_", verdict, start_ns)
 
 
 @adapts("copy_")
@@ -144,12 +144,12 @@ def _read(x: torch.Tensor) -> Any:
 
 
 def _resize(x: torch.Tensor, size: Any, memory_format: Any = None) -> torch.Tensor:
-    if list(x.shape) == list(size):
-        return x
-    memory, host = backend.memory_of(x), _host(x).resize_(size)
-    has_grown = memory.storage.nbytes() != memory.nbytes
-    storage = backend.device_storage(backend.Memory(memory.storage)) if has_grown else x.untyped_storage()
-    return backend.point(x, storage, host)
+    return x if list(x.shape) == list(size) else kernel.reshape(x, _host(x).resize_(size))
+
+
+def _resize_as(x: torch.Tensor, template: torch.Tensor, memory_format: Any = None) -> torch.Tensor:
+    _refuse_channels_last("aten::resize_as_", memory_format)
+    return _resize(x, template.shape)
 
 
 def _view(cpu_kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -169,6 +169,7 @@ def register() -> None:
         "resize_": _resize,
         "set_": lambda x: x.set_(x.new_empty(0)),
         "_efficientzerotensor": aten.zeros.default,
+        "resize_as_": _resize_as,
         "record_stream": lambda x, stream: None,
     }
     for name, function in kernels.items():

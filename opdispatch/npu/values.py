@@ -50,7 +50,7 @@ def _widened(aten: Aten, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     given = [*filter(None, [kwargs.get("dtype")]), *(x.dtype for x in tensors)]
     narrow = {_wider(dtype, widest_float): dtype for dtype in reversed(given)}
     kwargs = kwargs | {"dtype": _wider(kwargs["dtype"], widest_float)} if kwargs.get("dtype") else kwargs
-    results = aten.function(*mapped(wide.get, args), **mapped(wide.get, kwargs))
+    results = aten.on_host(*mapped(wide.get, args), **mapped(wide.get, kwargs))
     arguments = aten.bind(args, kwargs)
     written = {wide[x]: x for x in tensors_in([arguments[name] for name in aten.written])}
     for computed, x in written.items():
@@ -70,7 +70,7 @@ def by_torch(aten: Aten, args: Sequence[Any], kwargs: dict[str, Any], is_planned
     if aten.is_widened and any(x.element_size() == 2 for x in tensors_in(args)):
         return _widened(aten, args, kwargs)
     try:
-        return aten.function(*args, **kwargs)
+        return aten.on_host(*args, **kwargs)
     except RuntimeError as error:
         if not (is_planned or isinstance(error, NotImplementedError)):
             raise

@@ -1,6 +1,7 @@
 """What the chip makes of an aten call: its plans, and the findings in them with their fixes."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -46,6 +47,7 @@ class Verdict:
     launches: list[Sequence[Launch]] = field(default_factory=list)  # by aclnn call
     coverage: Coverage = "planned"
     workspace: int = 0
+    largest_float: int = 0  # elements in the largest floating result
     is_refused: bool = False
     is_reusable: bool = True  # no shape in it came from the data
 
@@ -71,13 +73,16 @@ def aclnn_arguments(call: Call, tensor: Callable[[torch.Tensor], Any], swap: dic
 
 def plan_of(call: Call, arch: Architecture, swap: dict[str, str] | None = None) -> Plan:
     """Plan a call, with some dtypes swapped for others."""
-    swap = swap or {}
+    swap, parameters = swap or {}, registry.current().op(call.op).signature.parameters
+    # An argument that may be a list of numbers cannot be given with its storage.
+    indices = [value for each, value in zip(parameters, call.args, strict=False) if each.kind == "Index"]
 
     @functools.cache
     def described(tensor: torch.Tensor) -> Any:
         spec = spec_of(tensor, swap.get(dtype_name(tensor.dtype)))
         size = tensor.untyped_storage().nbytes() // tensor.element_size()
-        return spec if tensor.is_contiguous() else planning.Stored(spec, tensor.storage_offset(), size)
+        is_plain = tensor.is_contiguous() or any(tensor is index for index in indices)
+        return spec if is_plain else planning.Stored(spec, tensor.storage_offset(), size)
 
     def planned(out: Any) -> Plan:
         bound = bind(call.op, (), aclnn_arguments(call, described, swap), out, arch.name, "aclnn")
@@ -178,6 +183,8 @@ def _add(verdict: Verdict, call: Call, arch: Architecture) -> None:
         plan = plan_of(call, arch)
         launches = [replace(launch, hidden=True) for launch in plan.launches] if call.is_hidden else plan.launches
         verdict.workspace = max(verdict.workspace, 0 if plan.is_data_dependent else plan.workspace_size)
+        floats = [out.spec for out in plan.outputs if out and dtypes.kind(out.spec.dtype) == dtypes.FLOATING]
+        verdict.largest_float = max([verdict.largest_float, *(math.prod(spec.shape) for spec in floats)])
         verdict.notes += [Note("precision", f"{plan.op}: {text}", op=plan.op) for text in plan.narrowings]
     verdict.launches.append(launches)
     verdict.notes += _launch_notes(call, arch, launches)

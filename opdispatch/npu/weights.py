@@ -16,22 +16,28 @@ _INITIALISERS = ("normal_", "uniform_", "zero_", "fill_", "erfinv_", "mul_", "ad
 _SAFETENSORS_FLOATS = {"F16": torch.float16, "BF16": torch.bfloat16, "F32": torch.float32, "F64": torch.float64}
 
 
-def _keeps_shapes_only() -> bool:
-    return bool(state.sessions) and state.sessions[-1].compute == "none"
-
-
 def _is_hollow(tensor: Any) -> bool:
     is_dense = isinstance(tensor, torch.Tensor) and tensor.is_cpu and tensor.layout == torch.strided
     return is_dense and hasattr(tensor.untyped_storage(), "is_hollow")
 
 
+def _needs_no_copy(tensor: torch.Tensor) -> bool:
+    return _is_hollow(tensor) and not (tensor.requires_grad and torch.is_grad_enabled())
+
+
 def converted(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
     """`Tensor.to` for a host tensor, which does not fill a copy of one that was never filled."""
-    if _is_hollow(tensor) and not (tensor.requires_grad and torch.is_grad_enabled()):
+    if _needs_no_copy(tensor):
         device, dtype, *_ = torch._C._nn._parse_to(*args, **{k: v for k, v in kwargs.items() if k != "copy"})
         if (device is None or device.type == "cpu") and dtype not in (None, tensor.dtype):
             return hollow.on_host(tensor.shape, dtype)
     return torch._C.TensorBase.to(tensor, *args, **kwargs)
+
+
+def _clone(tensor: torch.Tensor, **options: Any) -> torch.Tensor:
+    if _needs_no_copy(tensor):
+        return hollow.on_host(tensor.shape, tensor.dtype)
+    return torch._C.TensorBase.clone(tensor, **options)
 
 
 def _initialiser(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,7 +45,7 @@ def _initialiser(original: Callable[..., Any]) -> Callable[..., Any]:
     def initialise(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
         is_large = tensor.is_cpu and tensor.numel() > LARGE_ON_HOST and tensor.is_floating_point()
         is_weight = is_large and (isinstance(tensor, torch.nn.Parameter) or any(map(_is_hollow, (tensor, *args))))
-        if is_weight and _keeps_shapes_only():
+        if is_weight and state.keeps_shapes_only():
             tensor.untyped_storage().is_hollow = True
             return tensor
         return original(tensor, *args, **kwargs)
@@ -89,7 +95,7 @@ def _opener(original: Any) -> Callable[..., Any]:
     def safe_open(filename: Any, framework: str, device: Any = "cpu", **options: Any) -> Any:
         device = "npu:0" if isinstance(device, int) else str(redirected(device))
         opened = original(filename, framework, device, **options)
-        return _Checkpoint(opened, device) if _keeps_shapes_only() and framework in ("pt", "torch") else opened
+        return _Checkpoint(opened, device) if state.keeps_shapes_only() and framework in ("pt", "torch") else opened
 
     return safe_open
 
@@ -102,6 +108,7 @@ def _item(tensor: torch.Tensor) -> Any:
 
 def apply(patch: Patch) -> None:
     patch(torch.Tensor, "item", _item)
+    patch(torch.Tensor, "clone", _clone)
     for name in _INITIALISERS:
         patch(torch.Tensor, name, _initialiser(getattr(torch.Tensor, name)))
     if importlib.util.find_spec("safetensors"):

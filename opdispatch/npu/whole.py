@@ -11,7 +11,7 @@ from torch.utils import _pytree
 from opdispatch.npu import backend, facts, kernel, state
 from opdispatch.npu.atens import Aten, Call, like, tensors_in
 from opdispatch.npu.backend import aten
-from opdispatch.npu.mapping import Arguments, Steps, uploaded
+from opdispatch.npu.mapping import Arguments, Steps, strays, uploaded
 from opdispatch.npu.special import adapts
 from opdispatch.registry.facts import Architecture
 
@@ -77,17 +77,19 @@ def run_whole(op: Aten, /, *args: Any, **kwargs: Any) -> Any:
 
 @adapts("scaled_dot_product_attention")
 def _attention_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
+    name = facts.on_chip("FlashAttentionScore", arch)
+    yield from strays(op, arguments, op.tensors, name)
     if arguments["is_causal"]:
         causal = like((2048, 2048), torch.bool)
         yield from (Call("InplaceOne", [causal]), Call("Triu", [causal, 1]))
     elif arguments["attn_mask"] is not None:
         yield Call("LogicalNot", [uploaded(arguments["attn_mask"])])
-    yield Call(facts.on_chip("FlashAttentionScore", arch), [arguments["query"]], by_dtype=True)
+    yield Call(name, [uploaded(arguments["query"])], by_dtype=True)
 
 
 @adapts("scaled_dot_product_attention_backward npu_fusion_attention_backward")
 def _attention_backward_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
-    yield Call(facts.on_chip("FlashAttentionScoreGrad", arch), arguments["args"][:1], by_dtype=True)
+    yield Call(facts.on_chip("FlashAttentionScoreGrad", arch), uploaded(arguments["args"][:1]), by_dtype=True)
 
 
 _ATTENTION = Aten("aten::scaled_dot_product_attention", aten.scaled_dot_product_attention.default)
