@@ -11,6 +11,7 @@ import pytest
 from helpers import checked, cli, python
 
 import opdispatch as od
+from opdispatch.checking import parent
 from opdispatch.checking.reports import mark_known
 
 HEAD = "import sys, torch_npu, torch\ntorch.npu.set_compile_mode(jit_compile=False)\n"
@@ -127,6 +128,32 @@ dist.destroy_process_group()
     done, report = checked(tmp_path, script, launcher=[*launcher, "--local-addr", "127.0.0.1"])
     assert done.returncode == 0, done.stdout + done.stderr
     assert [(each["count"], each["ranks"]) for each in report["findings"] if each["kind"] == "aicpu"] == [(2, [0, 1])]
+    assert "c10d::allreduce_" in {each["aten"] for each in report["findings"] if each["kind"] == "not_modelled"}
+
+
+def test_spawned_ranks_with_shapes_only(tmp_path):
+    script = f"""{HEAD}
+import torch.distributed as dist
+def train(rank):
+    dist.init_process_group("nccl", "file://{tmp_path / "store"}", rank=rank, world_size=2)
+    layers = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.SyncBatchNorm(64)).to(rank)
+    model = torch.nn.parallel.DistributedDataParallel(layers, device_ids=[rank])
+    for _ in range(2):
+        model(torch.randn(32, 64).to(rank)).sum().backward()
+    dist.all_gather_into_tensor(torch.empty(2000).to(rank), torch.ones(1000).to(rank))
+    torch.tensor([2, 1]).npu().sort()
+    dist.destroy_process_group()
+if __name__ == "__main__":
+    torch.multiprocessing.spawn(train, nprocs=2)
+"""
+    done, report = checked(tmp_path, script, "--compute", "none")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [each["ranks"] for each in report["findings"] if (each["kind"], each["op"]) == ("aicpu", "Sort")] == [[0, 1]]
+
+
+def test_accelerate_is_shown_a_device_for_each_process():
+    launch = ["-m", "accelerate.commands.accelerate_cli", "launch", "--num_processes", "2", "train.py"]
+    assert parent._devices(launch) == {"ASCEND_RT_VISIBLE_DEVICES": "0,1"} and not parent._devices(launch[3:])
 
 
 def test_the_pytest_option(tmp_path):
@@ -136,6 +163,14 @@ def test_the_pytest_option(tmp_path):
     (tmp_path / "test_it.py").write_text(tests)
     done = python("-m", "pytest", "-q", "--ascend=310p", cwd=tmp_path)
     assert "1 failed, 1 passed" in done.stdout and "DT_BFLOAT16" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_pytest_option_sees_imports_and_teardowns(tmp_path):
+    fixture = f"import pytest, torch\n@pytest.fixture\ndef late():\n    yield\n    {REFUSED}def test_it(late): pass\n"
+    (tmp_path / "test_teardown.py").write_text(fixture)
+    (tmp_path / "test_import.py").write_text("import torch\n" + REFUSED)
+    done = python("-m", "pytest", "-q", "--ascend=310p", "--continue-on-collection-errors", cwd=tmp_path)
+    assert "1 passed, 2 errors" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_pytest_plugin_imports_nothing_heavy():

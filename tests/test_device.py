@@ -143,6 +143,75 @@ def test_an_lstm_trains(report):
     assert_close(model.weight_ih_l0.grad.cpu(), on_cpu.weight_ih_l0.grad)
 
 
+def test_a_gru_cell_trains():
+    on_cpu, x = nn.GRUCell(3, 4), torch.randn(2, 3)
+    with od.check():
+        model = copy.deepcopy(on_cpu).npu()
+        model(x.npu(), model(x.npu())).square().sum().backward(), on_cpu(x, on_cpu(x)).square().sum().backward()
+        assert_close([x.grad.cpu() for x in model.parameters()], [x.grad for x in on_cpu.parameters()])
+
+
+def test_the_ops_of_sync_batch_norm(report):
+    x, weight, grad = torch.randn(6, 3, 2, requires_grad=True), torch.randn(3, requires_grad=True), torch.randn(6, 3, 2)
+    running = torch.zeros(3), torch.ones(3)
+    kept = [each.npu() for each in running]
+    y = F.batch_norm(x, *running, weight, training=True)
+    expected = [y, *torch.autograd.grad(y, (x, weight), grad), *running]
+    x, weight, grad, counts = (each.detach().npu() for each in (x, weight, grad, torch.tensor([4.0, 8.0])))
+    by_rank = map(torch.stack, zip(*(torch.batch_norm_stats(part, 1e-5) for part in x.split([2, 4])), strict=True))
+    stats = torch.batch_norm_gather_stats_with_counts(x, *by_rank, *kept, 0.1, 1e-5, counts)
+    *sums, for_weight, _ = torch.batch_norm_backward_reduce(grad, x, *stats, weight, True, True, True)
+    for_x = torch.batch_norm_backward_elemt(grad, x, *stats, weight, *sums, counts.int())
+    actual = [torch.batch_norm_elemt(x, weight, None, *stats, 1e-5), for_x, for_weight, *kept]
+    assert_close(actual, expected, check_device=False)
+
+
+def test_forms_that_a_cpu_lacks(report):
+    assert torch.histc(torch.tensor([0, 2, 2], dtype=torch.int32).npu(), 3, 0, 2).tolist() == [1, 0, 2]
+    x = torch.full((1, 2), 256.0, dtype=torch.half).npu()
+    assert torch.mm(x, x.T, out_dtype=torch.float32).item() == 2 * 256 * 256
+
+
+def test_an_encoder_with_a_padding_mask():
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 1).eval()
+    x, mask = torch.randn(1, 3, 8), torch.tensor([[False, False, True]])
+    expected = model(x, src_key_padding_mask=mask)
+    with od.check(), torch.no_grad():
+        assert_close(model.npu()(x.npu(), src_key_padding_mask=mask.npu())[:, :2].cpu(), expected[:, :2])
+
+
+def test_a_storage_is_resized_under_its_tensors(report):
+    x = torch.ones(4, device="npu")
+    before = torch.npu.memory_allocated()
+    x.untyped_storage().resize_(0)
+    assert (x.untyped_storage().size(), torch.npu.memory_allocated()) == (0, before - 16)
+    x.untyped_storage().resize_(16)
+    assert x.fill_(2).tolist() == [2] * 4
+
+
+def test_a_compiled_module_keeps_its_wrapper(report):
+    model = torch.compile(nn.Linear(2, 2).npu())
+    assert "_orig_mod.weight" in model.state_dict() and model(torch.ones(2).npu()).is_npu
+
+
+def test_patched_functions_pickle_and_script(report):
+    assert pickle.loads(pickle.dumps(torch.tensor)) is torch.tensor
+    pooled, _ = torch.jit.script(nn.MaxPool2d(2, return_indices=True))(torch.ones(1, 2, 2).npu())
+    assert pooled.tolist() == [[[1]]]
+
+
+def test_submodules_of_torch_npu(report, monkeypatch):
+    import torch_npu
+    from torch_npu.npu.amp import autocast
+
+    with torch_npu.profiler.profile(schedule=torch_npu.profiler.schedule(wait=1)) as profile, autocast():
+        profile.step()
+        assert (torch.npu.FloatTensor([[1]]) @ torch.npu.FloatTensor([[1]])).dtype == torch.half
+    monkeypatch.setenv("ASCEND_RT_VISIBLE_DEVICES", "0,1")
+    with pytest.raises(AssertionError):
+        torch.npu.get_device_name(2)
+
+
 def test_half_ported_ops(report):
     import torch_npu
 
@@ -219,12 +288,13 @@ def test_calls_do_not_grow_memory(monkeypatch):
 
 
 def test_the_stand_in_ends_with_the_check():
-    zeros = torch.zeros
+    zeros, scripted = torch.zeros, dict(torch.jit._builtins._get_builtin_table())
     with od.check("950"):
         import torch_npu
 
         assert torch_npu.npu.is_available() and torch.npu.get_soc_version() == 260
         x = torch.ones(2, device="npu")
     assert not torch.npu.is_available() and "torch_npu" not in sys.modules and torch.zeros is zeros
+    assert torch.jit._builtins._get_builtin_table() == scripted and "is_cuda" not in vars(torch.Tensor)
     assert (x + 1).cpu().tolist() == [2, 2]
     torch.save(torch.ones(1), io.BytesIO())

@@ -52,6 +52,7 @@ def test_six_models(compute, tmp_path):
 
 
 TINY_LLAMA = """
+import os; os.environ["HF_HUB_OFFLINE"] = "1"
 import sys, torch, transformers as tf
 config = tf.LlamaConfig(vocab_size=64, hidden_size=32, intermediate_size=48, num_hidden_layers=2, num_attention_heads=4)
 ids = torch.randint(64, (64, 8))
@@ -71,7 +72,7 @@ def train(steps, **options):
 train(5).save_model("saved")
 train(7, resume_from_checkpoint="out/checkpoint-5")
 model = tf.LlamaForCausalLM.from_pretrained("saved", device_map="npu")
-assert model.device.type == "npu"
+assert model.device.type == tf.LlamaForCausalLM.from_pretrained("saved", device_map="cuda").device.type == "npu"
 
 from accelerate import Accelerator
 accelerator = Accelerator(mixed_precision="bf16")
@@ -123,10 +124,11 @@ def test_a_checkpoint_is_not_read_with_shapes_only(tmp_path):
 
     safetensors.torch.save_file({"big": torch.full((64, 64), 7.0), "small": torch.full((4,), 7.0)}, tmp_path / "w.st")
     script = """
-import torch, safetensors.torch
+import copy, torch, safetensors.torch
 for device in ("cpu", "npu"):
     loaded = safetensors.torch.load_file("w.st", device=device)
     assert loaded["big"].shape == (64, 64) and loaded["big"][0, 0].item() != 7 and loaded["small"][0].item() == 7
+assert hasattr(copy.deepcopy(torch.nn.Linear(512, 512)).weight.untyped_storage(), "is_hollow")
 """
     done, _ = checked(tmp_path, script, "--compute", "none")
     assert done.returncode == 0, done.stderr
