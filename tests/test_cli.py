@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARCHS, assert_same, cli, python, sample
+from helpers import ARCHS, assert_same, checked, cli, python, sample
 
 import opdispatch as od
 
@@ -88,3 +88,9 @@ def test_the_word_none_names_a_mode():
 def test_warmup_of_an_op_without_a_kernel():
     status, _, err = cli("warmup", "Acos")
     assert status == 2 and "no kernel to compile" in err
+
+
+def test_the_check_example(tmp_path):
+    done, report = checked(tmp_path, (Path(__file__).parents[1] / "examples" / "check" / "train.py").read_text())
+    assert done.returncode == 1, done.stderr
+    assert {"refused", "aicpu", "host_fallback", "porting"} <= {finding["kind"] for finding in report["findings"]}
