@@ -1,5 +1,8 @@
 """What compiled code needs of the machine: calls by address, atomics and stack memory. All values are words."""
 
+import ctypes
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -9,6 +12,7 @@ from numba.extending import intrinsic
 
 from opdispatch.kernels.formats import has_feature
 from opdispatch.kernels.memory import BYTES, I64, Pointer
+from opdispatch.kernels.threads import allocate_forever
 
 
 def _word_function(count: int) -> Any:
@@ -106,3 +110,21 @@ def use_wide_vectors(typing: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(), generate
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
+
+
+@functools.cache
+def builtin_maker(code: int) -> Callable[[Any], Any]:
+    """Binds compiled `code(bound, argument)`, on objects' addresses, to a first argument.
+
+    A builtin is entered in tens of nanoseconds, and takes arrays of any dtype and rank without compiling again.
+    """
+    one_argument = 8
+    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    new_builtin = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
+    definition = _MethodDefinition.from_address(allocate_forever(ctypes.sizeof(_MethodDefinition)))
+    definition.name, definition.code, definition.flags = b"kernel", code, one_argument
+    return lambda bound: new_builtin(ctypes.addressof(definition), bound, None)

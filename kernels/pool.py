@@ -6,7 +6,6 @@ slowly for a job of microseconds. Here a caller always works on its own job, and
 
 import array
 import ctypes
-import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,7 +14,16 @@ from opdispatch.kernels import threads
 from opdispatch.kernels.jit import WORD, compiled, inline
 from opdispatch.kernels.jobs import Job
 from opdispatch.kernels.memory import address_of, pointer
-from opdispatch.kernels.native import atomic_add, atomic_load, atomic_swap, call, call_python, pause, stack_words
+from opdispatch.kernels.native import (
+    atomic_add,
+    atomic_load,
+    atomic_swap,
+    builtin_maker,
+    call,
+    call_python,
+    pause,
+    stack_words,
+)
 from opdispatch.kernels.threads import (
     ACTIVE,
     BUSY,
@@ -171,21 +179,6 @@ def _start() -> Callable[..., int]:
     return start
 
 
-class _MethodDefinition(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
-
-
-@functools.cache
-def _builtin_maker() -> Callable[[bytes], Any]:
-    # A builtin is entered in tens of nanoseconds, and takes arrays of any dtype and rank without compiling again.
-    one_argument = 8
-    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    new_builtin = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
-    definition = _MethodDefinition.from_address(threads.allocate_forever(ctypes.sizeof(_MethodDefinition)))
-    definition.name, definition.code, definition.flags = b"job", _start(), one_argument
-    return lambda table: new_builtin(ctypes.addressof(definition), table, None)
-
-
 def starter(job: Job, places: Sequence[tuple[int, int]]) -> Callable[[list[Any]], int]:
     """A function that runs the job on a list of arrays and returns its status.
 
@@ -199,4 +192,4 @@ def starter(job: Job, places: Sequence[tuple[int, int]]) -> Callable[[list[Any]]
         share_code, threads.board[WORKER_CODE] = _share(sys.platform == "linux"), _worker()
     header = [job.task, job.units, job.cost, job.scratch, share_code, ctypes.addressof(threads.board), len(places)]
     pairs = [word for place in places for word in place]
-    return _builtin_maker()(array.array("q", [*header, *pairs, *job.params]).tobytes())
+    return builtin_maker(_start())(array.array("q", [*header, *pairs, *job.params]).tobytes())

@@ -1,6 +1,7 @@
 """What an Ascend chip would refuse, run slowly or copy, on any machine.
 
 The names in `__all__` are the public interface. Submodules are private.
+PYTEST_DONT_REWRITE, as a checked process imports this before pytest does.
 """
 
 import importlib

@@ -96,7 +96,7 @@ def _argument(parameter: Parameter, value: Any, slot: int, may_be_scalar: bool) 
         return _scalar(parameter.name, value, slot), value
     if parameter.kind == "Operand" and _is_number(value):
         return _scalar(parameter.name, value, slot), value
-    if parameter.kind == "Index" and isinstance(value, list | tuple | range):
+    if parameter.kind == "Index" and isinstance(value, list | tuple | range) and not isinstance(value, Stored):
         indices = whole_numbers(value, parameter.name)
         value = np.array([min(max(index, -(1 << 63)), (1 << 63) - 1) for index in indices], np.int64)
     if parameter.kind == "Storage" and isinstance(value, Tensor):

@@ -1,8 +1,9 @@
 """`execute`, and the caches that keep planning off its path."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -23,12 +24,17 @@ CACHE_SIZE = 2048
 VARIANTS = 8  # routes kept for one request, which differ by the values of its scalars
 
 _plans: dict[planning.Request, list[Plan]] = {}
-# For calls on bare arrays: from what `execute` can read off them at once, to the runner, the omitted defaults,
-# and the position of the argument that is written in place.
-_shortcuts: dict[tuple[Any, ...], tuple["Runner", tuple[Any, ...], int | None]] = {}
-# By an op's name as the caller spells it: the positions of tensors and scalars, where a number's value is
-# no part of the key.
-_scalar_positions: dict[str, frozenset[int]] = {}
+# For calls on bare arrays, by what `execute` can read off them at once. Where a call has attributes, that gives their
+# positions, and a second look-up with their values gives the shortcut.
+_shortcuts: dict[tuple[Any, ...], Any] = {}
+_fingerprint: Callable[[tuple[Any, ...]], Any] = id  # the real one needs Numba, and is in place before any shortcut
+
+
+class _Shortcut(NamedTuple):
+    runner: "Runner"
+    defaults: tuple[Any, ...]  # of the arguments that were left out
+    written: int | None  # the position of the argument that is written in place
+    kept_alive: list[Any]  # the dtypes and types whose addresses are in its key
 
 
 def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
@@ -40,7 +46,7 @@ def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
 
 @registry.on_change
 def forget_plans() -> None:
-    for cache in (_plans, _shortcuts, _scalar_positions):
+    for cache in (_plans, _shortcuts):
         cache.clear()
     runner_for.cache_clear()
 
@@ -73,50 +79,55 @@ def execute(
     **kwargs: Any,
 ) -> Any:
     """Check, plan and run one op as the chip would. Returns its result, or a tuple of them."""
+    chosen = chosen_arch.get() if arch is None else arch
     try:
-        key: Any = (op, chosen_arch.get() if arch is None else arch, api, fuse)
-        position = 0
-        for value in args:
-            if type(value) is ndarray:
-                key += (value.dtype, value.shape, value.strides)
-            elif position in _scalar_positions[op]:
-                key += (type(value),)
-            else:
-                key += (type(value), tuple(value) if type(value) is list else value)
-            position += 1  # noqa: SIM113 (enumerate costs a twentieth of the whole call)
-        if out is not None:
-            key += (type(out), out.dtype, out.shape, out.strides, out is args[0])
-        shortcut = _shortcuts.get(key)
-    except (KeyError, TypeError, AttributeError, IndexError):
-        key = shortcut = None
+        # No argument is an ellipsis, so the types after `out` mark it, and say whether it is self.
+        layouts = _fingerprint(args if out is None else (*args, out, out is args[0] or ..., ...))
+        shortcut = _shortcuts.get(key := (op, chosen, api, fuse, layouts))
+        if type(shortcut) is list:
+            shortcut = _shortcuts.get(_with_attributes(key, args, shortcut))
+    except (TypeError, IndexError):
+        shortcut = None
     if shortcut and not kwargs and not open_traces.get():
-        runner, defaults, written = shortcut
+        runner, defaults, written, _ = shortcut
         values = args + defaults
         if not runner.plan.guards or runner.plan.fits(values):
             if written is None:
-                return runner.run(values, () if out is None else (out,))
+                return runner.run_afresh(values) if out is None else runner.run(values, (out,))
             if out is None:
                 return runner.run(values, (args[written],))
     call = bind(op, args, kwargs, out, arch, api)
     plan = plan_for(call.request, call.values)
     result = run(call, plan, fuse)
-    if call.is_plain and not kwargs and not plan.returns_self and not plan.is_data_dependent:
-        _add_shortcut(op, key, call, runner_for(plan, bool(fuse)), len(args))
+    if call.is_plain and args and not (kwargs or plan.returns_self or plan.is_data_dependent):
+        with contextlib.suppress(TypeError):  # an option or an attribute that cannot be hashed
+            _add_shortcut((op, chosen, api, fuse), args, out, call, runner_for(plan, bool(fuse)))
     return result
 
 
-def _add_shortcut(name: str, key: Any, call: Call, runner: "Runner", given: int) -> None:
-    op = call.request.op
-    if name not in _scalar_positions:
-        operands = (at for at, parameter in enumerate(op.signature.parameters) if not parameter.is_attribute)
-        _remember(_scalar_positions, name, frozenset(operands))
+def _with_attributes(key: tuple[Any, ...], args: tuple[Any, ...], positions: list[int]) -> tuple[Any, ...]:
+    for position in positions:
+        value = args[position]
+        key += (tuple(value) if type(value) is list else value,)
+    return key
+
+
+def _add_shortcut(options: tuple[Any, ...], args: tuple[Any, ...], out: Any, call: Call, runner: "Runner") -> None:
+    from opdispatch.kernels.fingerprints import fingerprinter
+
+    global _fingerprint
+    _fingerprint, op = fingerprinter(), call.request.op
+    given = args if out is None else (*args, out, out is args[0] or ..., ...)
     # The key tells out from self by identity alone, and not at all for a written argument other than the first.
-    is_keyed = op.written == 0 or (op.written is None and call.given_outs[0] is call.arguments[0])
-    pairs = zip(op.signature.parameters, call.arguments, strict=True)
-    if any(parameter.is_attribute and type(value) is ndarray for parameter, value in pairs):
-        return  # the key has no array's values
-    if key is not None and (is_keyed or not call.request.out_is_self):
-        _remember(_shortcuts, key, (runner, tuple(call.arguments[given:]), op.written))
+    is_keyed = op.written == 0 or (op.written is None and out is args[0]) or not call.request.out_is_self
+    if not (is_keyed and isinstance(out, ndarray | None) and (layouts := _fingerprint(given))):
+        return
+    kept_alive = [value.dtype if type(value) is ndarray else type(value) for value in given]
+    shortcut = _Shortcut(runner, tuple(call.arguments[len(args) :]), op.written, kept_alive)
+    key = (*options, layouts)
+    if positions := [at for at, parameter in enumerate(op.signature.parameters[: len(args)]) if parameter.is_attribute]:
+        _remember(_shortcuts, key, positions)
+    _remember(_shortcuts, _with_attributes(key, args, positions), shortcut)
 
 
 def run(call: Call, plan: Plan, fuse: bool) -> Any:

@@ -65,7 +65,8 @@ class Executor:
     def run(self, *tensors: Any, out: Any = None) -> Any:
         """Run on the prepared tensors as they are now, or on others of the same shapes, strides and dtypes."""
         if self._runner and not tensors and out is None and not open_traces.get():
-            return self._runner.run(self._call.values, self._outs)
+            values = self._call.values
+            return self._runner.run(values, self._outs) if self._outs else self._runner.run_afresh(values)
         prepared = self._call
         request, arguments = prepared.request, self._with(tensors) if tensors else prepared.arguments
         is_prepared_call = not tensors and out is None

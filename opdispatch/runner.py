@@ -45,6 +45,31 @@ class Runner:
         self.input_slots = [] if guarded else [(x.slot or 0, self._may_be_out(x)) for _, x in plan.inputs]
         self.updated = [] if guarded else [(name, x.slot or 0) for name, x in fusion.updated_inputs(plan)]
         self._guarded: Runner | None = None
+        is_short = self.is_plain and not (self.constants or self.temporaries or self.updated)
+        # `run` with no out and no trace.
+        self.run_afresh: Callable[[Sequence[Any]], Any] = self._short_run() if is_short else self.run
+
+    def _short_run(self) -> Callable[[Sequence[Any]], Any]:
+        """The usual call, in half the time. It has written only a new result, so `run` can repeat it for its error."""
+        (allocate,), scalars, actions, as_array = self.outputs, self.scalars, self.actions, np.array
+
+        def run(values: Sequence[Any]) -> Any:
+            try:
+                result = allocate()
+                held = [*values, result]
+                if scalars:
+                    for slot, dtype in scalars:
+                        held[slot] = as_array(held[slot], dtype)
+                for action in actions:
+                    if action(held):
+                        break
+                else:
+                    return result
+            except (MemoryError, BadData, OverflowError):
+                pass
+            return self.run(values)
+
+        return run
 
     def _may_be_out(self, given: Buffer) -> bool:
         return all(fusion.may_be_out(self.steps, given, out) for out in self.plan.outputs)

@@ -136,3 +136,14 @@ def test_running_statistics_are_updated_in_any_byte_order():
     x, mean, variance = sample((4, 3)), np.zeros(3, ">f4"), np.ones(3, ">f4")
     od.execute("BatchNorm", x, None, None, mean, variance, True, 1.0)
     assert_same(mean.astype("float32"), x.mean(0), ulps=8)
+
+
+def test_cached_calls_tell_layouts_attributes_and_outs_apart():
+    x = sample((4, 4), "int32")
+    for _ in range(2):
+        for view in (x, x.T, x[::-1], x[:2], x.view("uint32").astype("int64"), x.astype(">i4")):
+            for dims in ([0], [1], [0, 1]):
+                assert_same(od.execute("Flip", view, dims), np.flip(view, dims).astype(view.dtype.name))
+        square = x.copy()
+        assert_same(od.execute("Flip", square, [0], out=x.copy()), x[::-1])
+        assert_same(od.execute("Flip", square, [0], out=square), x[::-1])

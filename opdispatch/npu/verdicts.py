@@ -73,16 +73,13 @@ def aclnn_arguments(call: Call, tensor: Callable[[torch.Tensor], Any], swap: dic
 
 def plan_of(call: Call, arch: Architecture, swap: dict[str, str] | None = None) -> Plan:
     """Plan a call, with some dtypes swapped for others."""
-    swap, parameters = swap or {}, registry.current().op(call.op).signature.parameters
-    # An argument that may be a list of numbers cannot be given with its storage.
-    indices = [value for each, value in zip(parameters, call.args, strict=False) if each.kind == "Index"]
+    swap = swap or {}
 
     @functools.cache
     def described(tensor: torch.Tensor) -> Any:
         spec = spec_of(tensor, swap.get(dtype_name(tensor.dtype)))
         size = tensor.untyped_storage().nbytes() // tensor.element_size()
-        is_plain = tensor.is_contiguous() or any(tensor is index for index in indices)
-        return spec if is_plain else planning.Stored(spec, tensor.storage_offset(), size)
+        return spec if tensor.is_contiguous() else planning.Stored(spec, tensor.storage_offset(), size)
 
     def planned(out: Any) -> Plan:
         bound = bind(call.op, (), aclnn_arguments(call, described, swap), out, arch.name, "aclnn")
