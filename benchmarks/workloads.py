@@ -31,6 +31,11 @@ def take(x, dim, index):
     return x.take(index, dim)
 
 
+def softmax(x, dim):
+    powers = np.exp(x - x.max(dim, keepdims=True))
+    return powers / powers.sum(dim, keepdims=True)
+
+
 WORKLOADS = {
     "Mul": lambda n: contenders("Mul", [matrix(n), matrix(n)], np.multiply, torch.mul),
     "Mul, float16.T by float32": lambda n: contenders(
@@ -40,4 +45,8 @@ WORKLOADS = {
     "IndexSelect, dim 1": lambda n: contenders(
         "IndexSelect", [matrix(n), 1, RNG.integers(0, n, n)], take, torch.index_select
     ),
+    "Tanh": lambda n: contenders("Tanh", [matrix(n)], np.tanh, torch.tanh),
+    "ReduceSum, dim 0": lambda n: contenders("ReduceSum", [matrix(n), 0], np.sum, torch.sum),
+    "Cumsum, dim 1": lambda n: contenders("Cumsum", [matrix(n), 1], np.cumsum, torch.cumsum),
+    "Softmax, dim 1": lambda n: contenders("Softmax", [matrix(n), 1], softmax, torch.softmax),
 }

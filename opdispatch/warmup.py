@@ -59,7 +59,7 @@ def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) ->
     for op in chosen if ops else ():
         if op.family is None:
             raise DispatchError(f"{op.name} has no kernel to compile; opdispatch knows only its dtypes", NO_KERNEL)
-    pending: list[Callable[[], Any]] = []
+    pending: list[Callable[[], Any]] = [fingerprinter]
     for op in (op for op in chosen if op.family):
         for values in _calls(op, names):
             with contextlib.suppress(DispatchError):
