@@ -9,6 +9,7 @@ from typing import Any
 from opdispatch import registry, scope, support
 from opdispatch.dtypes import dtype_name
 from opdispatch.errors import NO_KERNEL, DispatchError
+from opdispatch.kernels.fingerprints import fingerprinter
 from opdispatch.registry.facts import Op
 from opdispatch.runner import Runner
 from opdispatch.signature import Parameter

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from opdispatch.checking.reports import KINDS, Finding, Kind, Place, Report, Run, worst_first
+from opdispatch.checking.reports import KINDS, Coverage, Finding, Kind, Place, Report, Run, worst_first
 from opdispatch.tables import counted, most_of, plain, size_text, table
 
 STYLES = {"refused": "bold red", "host_fallback": "bold yellow", "aicpu": "bold yellow", "hidden_copy": "bold"}
@@ -137,7 +137,7 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
         return
     if run.peak_at:
         yield f"Device memory peaks at {size_text(run.peak_bytes)} or more, at {run.peak_at.file}:{run.peak_at.line}."
-    planned, dtype_only, unknown = run.calls.values()
+    planned, dtype_only, unknown = (run.calls.get(coverage, 0) for coverage in get_args(Coverage))
     yield (
         f"{counted(planned + dtype_only + unknown, 'call')}: {planned:,} fully planned, "
         f"{dtype_only:,} checked by dtype only, {unknown:,} not modelled."

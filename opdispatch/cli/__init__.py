@@ -1,5 +1,6 @@
 """The command line. docs/cli.md gives its exit statuses."""
 
+import io
 import sys
 
 import typer
@@ -31,6 +32,8 @@ def _shared_options(overlays: RegistryFiles = None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
     try:
         app(prog_name="opdispatch")
     except DispatchError as error:

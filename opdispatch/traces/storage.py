@@ -39,7 +39,7 @@ def _read(text: str) -> TensorSpec:
     return spec
 
 
-_Count = Annotated[int, Field(ge=0, lt=1 << 63, strict=True)] | None
+_Count = Annotated[int, Field(ge=0, lt=1 << 63)] | None
 _Specs = tuple[Annotated[str, AfterValidator(_read)], ...]
 
 
