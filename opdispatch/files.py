@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -25,6 +26,8 @@ def replacing(path: str | os.PathLike[str], binary: bool = False) -> Iterator[IO
         with draft.open("wb") if binary else draft.open("w", encoding="utf-8", newline="") as file:
             yield file
         if not is_special:
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
         raise DispatchError(f"cannot write {path}: {error.strerror}") from None
@@ -67,8 +70,8 @@ def parse_versioned(text: str, path: str | os.PathLike[str], model: type[T], nou
     """A JSON object with a `version`, validated by pydantic, which refuses more than 200 levels of nesting."""
     from pydantic import TypeAdapter, ValidationError
 
-    stated = re.search(r'(?<!\\)"version"\s*:\s*(\d{1,9})', text)
-    if stated and int(stated[1]) != version:
+    stated = re.search(r'(?<!\\)"version"\s*:\s*(\d{1,9}(?:\.\d{1,9})?)', text)
+    if stated and float(stated[1]) != version:
         raise DispatchError(f"{path} has version {stated[1]}, and this release reads {version}")
     try:
         result = TypeAdapter(model).validate_json(text)

@@ -217,3 +217,28 @@ def test_long_traces_align():
     second[1000:1000] = [od.Launch("Sort", "Sort", "AiCpu")] * 500
     kinds = [kind for kind, _ in changes(od.Trace(first), od.Trace(second))]
     assert (kinds.count("dropped"), kinds.count("added")) == (30, 500)
+
+
+def test_a_move_is_found_between_a_dropped_and_an_added_launch():
+    first = [od.Launch("Mul", "Mul", "AiCore"), od.Launch("Add", "Add", "AiCpu")]
+    second = [od.Launch("Add", "Add", "AiCore"), od.Launch("Sub", "Sub", "AiCore")]
+    assert changes(od.Trace(first), od.Trace(second)) == [("dropped", "Mul"), ("moved", "Add"), ("added", "Sub")]
+
+
+def test_what_a_profile_lacks_does_not_read_as_fine(tmp_path):
+    rows = "trans_Cast_5,N/A,N/A,1764246877073570.00,1\nMul81,N/A,N/A,1764246877073580.00,1\n"
+    trace, out = imported(tmp_path, "Name,Type,Accelerator Core,Start Time(us),Duration(us)\n" + rows)
+    assert "spreadsheet has rounded" in out
+    for format in ("html", "csv"):
+        cli("trace", "export", tmp_path / "real.json", "--format", format, "-o", tmp_path / format)
+    assert "the core of 2 launches is not known" in (tmp_path / "html").read_text()
+    assert imported(tmp_path, (tmp_path / "csv").read_text())[0].launches == trace.launches
+    imported(tmp_path, PROFILE)
+    assert "leaves out 1 launch with no shapes" in cli("trace", "show", tmp_path / "real.json")[1]
+
+
+def test_saving_again_keeps_a_file_s_permissions(saved):
+    saved.chmod(0o600)
+    mode = saved.stat().st_mode
+    recorded().save(saved)
+    assert saved.stat().st_mode == mode

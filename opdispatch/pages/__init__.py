@@ -63,6 +63,8 @@ def _cards(timed: Sequence[tuple[Launch, Span]], report: Report | None) -> list[
         verdict = f"{counted(totals.fallbacks, 'launch')} on AiCpu" if totals.fallbacks else "no launch on AiCpu"
         lines = [f"{counted(totals.count, 'launch')}. {totals.shares}"]
         tone = "slow" if totals.fallbacks else "fine"
+        if totals.without_core and not totals.fallbacks:
+            verdict, tone = f"the core of {counted(totals.without_core, 'launch')} is not known", "not_modelled"
         cards[arch] = {"arch": arch or "unnamed chip", "verdict": verdict, "tone": tone, "lines": lines, "entries": []}
     if report is None:
         return list(cards.values())

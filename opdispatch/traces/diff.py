@@ -6,13 +6,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from opdispatch import progress, registry
 from opdispatch.specs import Launch
 from opdispatch.traces import Trace
 from opdispatch.traces.spellings import MOVEMENT, RECORDED_AS
 
+MOST_EXACT_CELLS = 1 << 30  # the exact alignment takes a bit for each pair of launches
 NOT_MODELLED = ("MemSet", "TransData")  # they come with private formats and tuning
 
 Key = Callable[[Launch], Hashable | None]  # None leaves a launch to a later key
@@ -45,8 +46,12 @@ def _main_of_op(launch: Launch) -> Hashable | None:
 
 
 def _common(first: list[int], second: list[int]) -> Iterator[Pair]:
-    # With a hint, the search starts in a narrow band, and its time follows the number of differences.
-    for block in Levenshtein.editops(first, second, score_hint=64).as_matching_blocks():
+    if len(first) * len(second) <= MOST_EXACT_CELLS:
+        edits = Indel.editops(first, second)
+    else:
+        # This takes linear memory, and time that follows the differences, but may pass over a match among them.
+        edits = Levenshtein.editops(first, second, score_hint=64)
+    for block in edits.as_matching_blocks():
         yield from zip(range(block.a, block.a + block.size), range(block.b, block.b + block.size), strict=True)
 
 

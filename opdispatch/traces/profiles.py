@@ -111,6 +111,7 @@ class Imported:
     unknown_tensors: int = 0
     rounded_start: str | None = None  # a start time that a spreadsheet has cut short
     _decimal_marks: set[str] = field(default_factory=set)
+    _long_starts: int = 0  # in a row from the first, start times with only zeros past their 15th digit
     _call: int = 0
     _kernels_of_call: set[str | None] = field(default_factory=set)
 
@@ -127,6 +128,8 @@ class Imported:
         value = Decimal(cell.replace(",", "."))
         if column == START and value > 10**14 and (not match[1] or "e" in cell.lower()):
             self.rounded_start = cell
+        if column == START and value > 10**15 and value % 10 == 0 and self._long_starts == len(self.launches):
+            self._long_starts += 1
         if value * 1000 >= 1 << 63:
             raise ValueError(f"{column} is {cell}, which is too large")
         return round(value * 1000)
@@ -166,6 +169,8 @@ class Imported:
         self.launches.append(launch)
 
     def trace(self, arch: str | None) -> Trace:
+        if self._long_starts == len(self.launches) > 1:
+            self.rounded_start = _microseconds(self.launches[0].start_ns)
         origin = min((launch.start_ns for launch in self.launches if launch.start_ns is not None), default=0)
         for position, launch in enumerate(progress.tracked(self.launches, "Importing")):
             start = None if launch.start_ns is None or self.rounded_start else launch.start_ns - origin

@@ -36,6 +36,8 @@ MOVEMENT = {
 def name_of(launch: Launch) -> str:
     """`<L2 op>_<L0 function>_<kernel>`. The middle part follows no pattern, so ours keeps a dropped Inplace."""
     if launch.op is None:
+        if launch.kernel and launch.api == "aclop":
+            return f"{'trans_' * launch.hidden}{launch.kernel}_0"
         return launch.kernel or MISSING
     middle = f"{'Inplace' * (launch.op in RECORDED_AS)}{launch.kernel or ''}{launch.core or ''}"
     prefix = "aclop" if launch.api == "aclop" else "aclnn"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from opdispatch import progress
 from opdispatch.specs import Launch
+from opdispatch.tables import counted
 
 CLOCK_NOTES = {
     "host": "Times were measured on the machine that made this trace. They say nothing of the chip's speed.",
@@ -46,10 +47,14 @@ class Totals:
     hidden_bytes: int = 0
     fallbacks: int = 0
     fallback_bytes: int = 0
+    without_shapes: int = 0
+    without_core: int = 0
 
     def add(self, launch: Launch, span: Span) -> None:
         nbytes, is_fallback = launch.nbytes, launch.core == "AiCpu"
         self.count, self.nbytes = self.count + 1, self.nbytes + nbytes
+        self.without_shapes += not (launch.inputs or launch.outputs)
+        self.without_core += launch.core is None
         self.hidden_bytes += nbytes * launch.hidden
         self.fallbacks, self.fallback_bytes = self.fallbacks + is_fallback, self.fallback_bytes + nbytes * is_fallback
         if span.duration_ns is not None:
@@ -57,10 +62,11 @@ class Totals:
 
     @property
     def shares(self) -> str:
-        if not self.nbytes:
+        if self.without_shapes == self.count:
             return "No shapes were recorded, so the bytes are not known."
-        hidden, slow = self.hidden_bytes / self.nbytes, self.fallback_bytes / self.nbytes
-        return f"Hidden copies move {hidden:.1%} of the bytes, and fallbacks to AiCpu {slow:.1%}."
+        hidden, slow = (part / (self.nbytes or 1) for part in (self.hidden_bytes, self.fallback_bytes))
+        gap = f" That leaves out {counted(self.without_shapes, 'launch')} with no shapes." * bool(self.without_shapes)
+        return f"Hidden copies move {hidden:.1%} of the bytes, and fallbacks to AiCpu {slow:.1%}.{gap}"
 
 
 def totals_by(timed: Iterable[tuple[Launch, Span]], *fields: str) -> dict[tuple[Any, ...], Totals]:

@@ -47,7 +47,13 @@ def summary_view(timed: Sequence[tuple[Launch, Span]], clock: str, by: Sequence[
             hidden = f"{totals.hidden_bytes / totals.nbytes:.0%}" if totals.hidden_bytes else ""
             time = "-" if totals.duration_ns is None else time_text(totals.duration_ns)
             names = (plain(name, CORE_STYLES.get(name, "")) for name in key)
-            rows.add_row(*names, f"{totals.count:,}", size_text(totals.nbytes) if whole.nbytes else "-", hidden, time)
+            rows.add_row(
+                *names,
+                f"{totals.count:,}",
+                "-" if totals.without_shapes == totals.count else size_text(totals.nbytes),
+                hidden,
+                time,
+            )
         sums = [counted(whole.count, "launch"), *[size_text(whole.nbytes)] * bool(whole.nbytes)]
         sums += [] if whole.duration_ns is None else [f"{time_text(whole.duration_ns)} of {clock} time"]
         views += [plain(f"{arch or 'unnamed chip'}: {', '.join(sums)}", "bold"), rows, *_left_out(len(parts))]
