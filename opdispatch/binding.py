@@ -82,10 +82,12 @@ def _form(op: Op, arguments: Sequence[Any]) -> tuple[Op, int | None]:
     left = 0 if position == 1 and not op.is_inplace else None
     if not _is_scalar(arguments[position]):
         return op, left
+    if left != 0 or not _is_number(arguments[0]):
+        return twin, None
     # With a scalar on both sides, one has to be the tensor: a 0-d array before a number.
-    if left == 0 and _is_number(arguments[0]) and _is_number(arguments[position]):
+    if _is_number(arguments[position]):
         raise DispatchError("both operands are numbers, but one must be an array")
-    return (op, left) if left == 0 and _is_number(arguments[0]) else (twin, None)
+    return op, left
 
 
 def _argument(parameter: Parameter, value: Any, slot: int, may_be_scalar: bool) -> tuple[Any, Any]:
@@ -120,8 +122,8 @@ def _given_outs(op: Op, arguments: Sequence[Any], out: Any) -> list[Any]:
 
 def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, arch: str | None, api: str) -> Call:
     op, architecture = registry.current().op(name), scope.architecture(arch)
-    if not isinstance(api, str):
-        raise DispatchError(f"api must be 'aclnn' or 'aclop', not {api!r:.80}")
+    if not isinstance(api, str) or api not in ("aclnn", "aclop"):
+        raise DispatchError(f"{op.name} on {architecture.name}: api must be 'aclnn' or 'aclop', not {api!r:.80}")
     if op.family is None:
         return Call(Request(op, architecture, api, (), ()), [], [], [])  # the planner says why it cannot run
     try:

@@ -99,7 +99,8 @@ def execute(
     call = bind(op, args, kwargs, out, arch, api)
     plan = plan_for(call.request, call.values)
     result = run(call, plan, fuse)
-    if call.is_plain and args and not (kwargs or plan.returns_self or plan.is_data_dependent):
+    is_known = shortcut and shortcut.runner.plan is plan  # an open trace kept the call from taking it
+    if call.is_plain and args and not (is_known or kwargs or plan.returns_self or plan.is_data_dependent):
         with contextlib.suppress(TypeError):  # an option or an attribute that cannot be hashed
             _add_shortcut((op, chosen, api, fuse), args, out, call, runner_for(plan, bool(fuse)))
     return result

@@ -62,10 +62,6 @@ def read_text(path: str | os.PathLike[str], noun: str) -> str:
     return text
 
 
-def read_versioned(path: str | os.PathLike[str], model: type[T], noun: str, version: int) -> T:
-    return parse_versioned(read_text(path, noun), path, model, noun, version)
-
-
 def parse_versioned(text: str, path: str | os.PathLike[str], model: type[T], noun: str, version: int) -> T:
     """A JSON object with a `version`, validated by pydantic, which refuses more than 200 levels of nesting."""
     from pydantic import TypeAdapter, ValidationError

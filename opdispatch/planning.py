@@ -74,8 +74,6 @@ def _family(name: str) -> Callable[..., Any]:
 
 def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
     op, arch = p.op, p.arch
-    if api not in ("aclnn", "aclop"):
-        raise DispatchError(f"api must be 'aclnn' or 'aclop', not {api!r}")
     needed = [op, *map(p.registry.op, filter(None, (op.runs_as, *op.aclop_without)))]
     missing = next(
         (f"aclnn{each.name} is missing on {arch.name}" for each in needed if arch.is_among(each.missing_on)), ""

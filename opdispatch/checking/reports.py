@@ -82,7 +82,7 @@ class Report:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Report":
-        return files.read_versioned(path, cls, "report", VERSION)
+        return files.parse_versioned(files.read_text(path, "report"), path, cls, "report", VERSION)
 
     def __str__(self) -> str:
         from opdispatch import tables

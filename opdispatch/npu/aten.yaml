@@ -6,6 +6,8 @@ rules:
   jit_compile: 910 310p  # on until the script turns it off
   private_formats: older  # allowed by default, which sends 1-d and 2-d convolution down the aclop path
   fused_foreach: newer
+  fused_attention: 310b newer
+  reports_bfloat16: 310b newer  # though most ops on 310b refuse it
   has_inf_nan: newer
   uploads_compared_scalars: 950
   native_float32_scatter_sum: older 910b

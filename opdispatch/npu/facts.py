@@ -38,11 +38,6 @@ def soc(arch: Architecture) -> tuple[str, int]:
     return _for("socs", arch)
 
 
-def has_bfloat16(arch: Architecture) -> bool:
-    """As torch_npu believes, which also decides whether it fuses attention."""
-    return soc(arch)[1] >= 220
-
-
 def on_chip(op: str, arch: Architecture) -> str:
     """The aclnn op that this chip calls in place of another."""
     return _for("instead", arch).get(op, op)

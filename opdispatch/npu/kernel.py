@@ -11,10 +11,11 @@ import torch
 from opdispatch.checking import sites
 from opdispatch.checking.session import Note, Session
 from opdispatch.errors import DispatchError
+from opdispatch.layouts import is_broadcast
 from opdispatch.npu import backend, hollow, state, values
 from opdispatch.npu.atens import Aten, Call, dtype_name, mapped, tensors_in
 from opdispatch.npu.backend import Memory
-from opdispatch.npu.lowering import Lowered, is_expanded, overlap
+from opdispatch.npu.lowering import Lowered, overlap
 from opdispatch.npu.recording import record
 from opdispatch.npu.special import steps_of
 from opdispatch.npu.verdicts import Verdict, judge
@@ -48,7 +49,9 @@ def _on_copies(call: Lowered) -> Any:
     results = _by_torch(aten, args, {name: copies[name] for name in call.kwargs})
     originals = dict(zip(tensors_in([copies[name] for name in aten.written]), call.written(), strict=True))
     for copy, x in originals.items():
-        first = tuple(slice(None if stride else 1) for stride in x.stride()) if is_expanded(x) else ...
+        first = (
+            tuple(slice(None if stride else 1) for stride in x.stride()) if is_broadcast(x.shape, x.stride()) else ...
+        )
         (x if x.shape == copy.shape else x.resize_(copy.shape))[first].copy_(copy[first])
     return mapped(lambda x: originals.get(x, x), results)
 

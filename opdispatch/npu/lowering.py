@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from opdispatch.layouts import is_broadcast
 from opdispatch.npu import backend
 from opdispatch.npu.atens import Aten, Host, mapped, tensors_in
 from opdispatch.npu.special import is_masked_fill
@@ -71,10 +72,6 @@ def _sharing(out: torch.Tensor, x: torch.Tensor) -> str | None:
     return "all" if mine == theirs else "part" if max(mine.start, theirs.start) < min(mine.stop, theirs.stop) else None
 
 
-def is_expanded(x: torch.Tensor) -> bool:
-    return any(stride == 0 and size > 1 for size, stride in zip(x.shape, x.stride(), strict=True))
-
-
 def overlap(call: Lowered) -> str | None:
     """Why torch_npu's overlap check fails, if it does."""
     aten, arguments = call.aten, call.aten.bind(call.args, call.kwargs)
@@ -84,7 +81,7 @@ def overlap(call: Lowered) -> str | None:
     for out in tensors_in([arguments[name] for name in aten.written]):
         if id(out) not in call.originals or not out.numel():
             continue
-        if not out.is_contiguous() and is_expanded(out) and not aten.is_in("may_be_expanded"):
+        if not out.is_contiguous() and is_broadcast(out.shape, out.stride()) and not aten.is_in("may_be_expanded"):
             return "several elements of the written tensor are one place in memory"
         for x in inputs:
             sharing = _sharing(out, x)

@@ -102,7 +102,7 @@ def get_device_capability(device: Any = None) -> None:
 
 
 def is_bf16_supported(including_emulation: bool = False) -> bool:
-    return facts.has_bfloat16(_arch())
+    return facts.holds("reports_bfloat16", _arch())
 
 
 def is_support_inf_nan() -> bool:

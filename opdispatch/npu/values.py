@@ -107,7 +107,6 @@ def by_opdispatch(aten: Aten, call: Call, arguments: dict[str, Any], arch: Archi
         generator = arguments.get("generator") or state.generator
         named["seed"] = int(torch.randint(1 << 62, (), generator=generator, device="cpu"))
     written = [arguments[name] for name in aten.outs or aten.written[:1]]
-    # An out= tensor may need resizing, so it takes its dtype into the call and its values afterwards.
     outs = call.out and [
         out.resize_(spec.shape) if out.shape != spec.shape else out for out, spec in _planned_outs(call, arch)
     ]

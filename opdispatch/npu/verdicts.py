@@ -180,7 +180,7 @@ def _add(verdict: Verdict, call: Call, arch: Architecture) -> None:
         plan = plan_of(call, arch)
         launches = [replace(launch, hidden=True) for launch in plan.launches] if call.is_hidden else plan.launches
         verdict.workspace = max(verdict.workspace, 0 if plan.is_data_dependent else plan.workspace_size)
-        floats = [out.spec for out in plan.outputs if out and dtypes.kind(out.spec.dtype) == dtypes.FLOATING]
+        floats = [out.spec for out in plan.outputs if dtypes.is_floating(out.spec.dtype)]
         verdict.largest_float = max([verdict.largest_float, *(math.prod(spec.shape) for spec in floats)])
         verdict.notes += [Note("precision", f"{plan.op}: {text}", op=plan.op) for text in plan.narrowings]
     verdict.launches.append(launches)

@@ -96,7 +96,11 @@ _ATTENTION = Aten("aten::scaled_dot_product_attention", aten.scaled_dot_product_
 
 
 def _is_fused(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tensor | None) -> bool:
-    if not (state.sessions and facts.has_bfloat16(state.sessions[-1].arch) and q.dim() == k.dim() == v.dim() == 4):
+    if not (
+        state.sessions
+        and facts.holds("fused_attention", state.sessions[-1].arch)
+        and q.dim() == k.dim() == v.dim() == 4
+    ):
         return False
     head_sizes = [x.shape[3] for x in (q, k, v)]
     return (
