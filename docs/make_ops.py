@@ -4,8 +4,8 @@ import itertools
 
 import opdispatch as od
 from opdispatch import registry
-from opdispatch.dtypes import DTYPES
-from opdispatch.signature import REQUIRED
+from opdispatch.core.dtypes import DTYPES
+from opdispatch.core.signature import REQUIRED
 
 FACTS = registry.current()
 MARKS = {"AiCore": "{}", "AiCpu": "**{}**", "ViewCopy": "**{}**", "accepted": "{}?"}

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opdispatch.arrays import numpy_dtype
-from opdispatch.dtypes import is_complex, widened
+from opdispatch.core.arrays import numpy_dtype
+from opdispatch.core.dtypes import is_complex, widened
 
 Function = str | Callable[..., Any]  # a name in functions.py, `module.name` under kernels/, or a user's own function
 
@@ -22,11 +22,12 @@ class Formula(NamedTuple):
 
 def scalar_function(function: Function) -> Callable[..., Any]:
     if not isinstance(function, str):
-        from opdispatch.kernels.jit import users_function
+        from opdispatch.kernels.cpu.jit import users_function
 
         return users_function(function)
     module, _, name = function.rpartition(".")
-    return getattr(importlib.import_module(f"opdispatch.kernels.{module or 'functions'}"), name)
+    folder = "scalar" if module in ("", "elementary", "activations", "logic") else "routines"
+    return getattr(importlib.import_module(f"opdispatch.kernels.{folder}.{module or 'arithmetic'}"), name)
 
 
 def widen(x: np.ndarray) -> np.ndarray:
@@ -56,7 +57,7 @@ def evaluate(formula: Formula | int, inputs: Sequence[np.ndarray]) -> np.ndarray
     if isinstance(formula.function, str):
         on_arrays = scalar_function(formula.function)
     else:
-        from opdispatch.kernels.jit import users_ufunc
+        from opdispatch.kernels.cpu.jit import users_ufunc
 
         on_arrays = users_ufunc(formula.function)
     return cast(np.asarray(on_arrays(*map(widen, arguments))), formula.dtype)

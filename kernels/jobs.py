@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from opdispatch.dtypes import ITEMSIZE
+from opdispatch.core.dtypes import ITEMSIZE
 
 
 class Operand(NamedTuple):

@@ -5,21 +5,22 @@ PYTEST_DONT_REWRITE, as a checked process imports this before pytest does.
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opdispatch.api.custom import custom_op, pointwise_op
+    from opdispatch.api.dispatch import execute
+    from opdispatch.api.executor import Executor, prepare
+    from opdispatch.api.tensor import Tensor, change_data_ptr
     from opdispatch.checking import check
-    from opdispatch.checking.reports import Finding, Report
-    from opdispatch.custom import custom_op, pointwise_op
-    from opdispatch.dispatch import execute
-    from opdispatch.errors import DispatchError
-    from opdispatch.executor import Executor, prepare
-    from opdispatch.kernels.threads import get_num_threads, set_num_threads
+    from opdispatch.core.errors import DispatchError
+    from opdispatch.core.specs import Launch, TensorSpec
+    from opdispatch.kernels.cpu.threads import get_num_threads, set_num_threads
+    from opdispatch.planning.dtype_support import supported_dtypes
     from opdispatch.registry import load_registry
-    from opdispatch.scope import use_arch
-    from opdispatch.specs import Launch, TensorSpec
-    from opdispatch.support import supported_dtypes
-    from opdispatch.tensor import Tensor, change_data_ptr
+    from opdispatch.registry.scope import use_arch
+    from opdispatch.reports.model import Finding, Report
     from opdispatch.traces import Trace, trace
 
 __all__ = [
@@ -45,21 +46,25 @@ __all__ = [
     "use_arch",
 ]
 
+# Python prefers a checkout in the working folder to the installed package. There, kernels/ lies beside this folder.
+if not os.path.isdir(os.path.join(__path__[0], "kernels")):
+    __path__.append(os.path.dirname(__path__[0]))
+
 # Imported on first use, so that a look-up imports neither NumPy nor Numba.
 _HOMES = {
-    "errors": ["DispatchError"],
-    "specs": ["Launch", "TensorSpec"],
+    "core.errors": ["DispatchError"],
+    "core.specs": ["Launch", "TensorSpec"],
     "registry": ["load_registry"],
-    "custom": ["custom_op", "pointwise_op"],
-    "checking": ["check"],
-    "checking.reports": ["Finding", "Report"],
-    "scope": ["use_arch"],
-    "support": ["supported_dtypes"],
+    "registry.scope": ["use_arch"],
+    "planning.dtype_support": ["supported_dtypes"],
     "traces": ["Trace", "trace"],
-    "tensor": ["Tensor", "change_data_ptr"],
-    "dispatch": ["execute"],
-    "executor": ["Executor", "prepare"],
-    "kernels.threads": ["get_num_threads", "set_num_threads"],
+    "kernels.cpu.threads": ["get_num_threads", "set_num_threads"],
+    "api.custom": ["custom_op", "pointwise_op"],
+    "api.dispatch": ["execute"],
+    "api.executor": ["Executor", "prepare"],
+    "api.tensor": ["Tensor", "change_data_ptr"],
+    "reports.model": ["Finding", "Report"],
+    "checking": ["check"],
 }
 
 

@@ -15,10 +15,11 @@ import torch
 from hypothesis import strategies as st
 
 import opdispatch as od
-from opdispatch import cpu, dispatch
-from opdispatch.arrays import numpy_dtype
+from opdispatch.api import dispatch
 from opdispatch.cli import main
-from opdispatch.dtypes import BOOL, COMPLEX, INTEGER, REAL_OF, kind, widened
+from opdispatch.core.arrays import numpy_dtype
+from opdispatch.core.dtypes import BOOL, COMPLEX, INTEGER, REAL_OF, kind, widened
+from opdispatch.runtime.backends import cpu
 
 ARCHS = ("ascend910", "ascend310p", "ascend310b", "ascend910b", "ascend950")
 GUARD = 0xA5

@@ -12,7 +12,7 @@ from helpers import checked, cli, python
 
 import opdispatch as od
 from opdispatch.checking import parent
-from opdispatch.checking.reports import mark_known
+from opdispatch.reports.model import mark_known
 
 HEAD = "import sys, torch_npu, torch\ntorch.npu.set_compile_mode(jit_compile=False)\n"
 REFUSED = "torch.ones(2, dtype=torch.bfloat16).npu().neg()\n"

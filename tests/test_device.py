@@ -271,7 +271,7 @@ def test_memory_follows_live_tensors(report):
 
 
 def test_calls_do_not_grow_memory(monkeypatch):
-    from opdispatch.npu import kernel
+    from opdispatch.npu.device import kernel
 
     monkeypatch.setattr(kernel, "REMEMBERED_CALLS", 16)
     with od.check("910b"):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import assert_same
 
-from opdispatch.kernels import elementary
+from opdispatch.kernels.scalar import elementary
 
 SPECIALS = np.array([0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e-45, -1e-45, 3e38], "f4")
 # The float32 values that lie nearest to multiples of pi / 2, in several ranges.

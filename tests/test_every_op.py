@@ -12,11 +12,12 @@ import torch
 from helpers import ARCHS, Guarded, assert_same, edge_sample, generic_kernels, relaid, sample, to_numpy, to_torch
 
 import opdispatch as od
-from opdispatch import registry, support
-from opdispatch.arrays import numpy_dtype, view
-from opdispatch.dtypes import DTYPES, INTEGER, kind, widened
+from opdispatch import registry
+from opdispatch.core.arrays import numpy_dtype, view
+from opdispatch.core.dtypes import DTYPES, INTEGER, kind, widened
+from opdispatch.core.layouts import extent, is_contiguous
 from opdispatch.kernels.formulas import cast
-from opdispatch.layouts import extent, is_contiguous
+from opdispatch.planning import dtype_support
 
 REFERENCES = references.collect()
 OPS = {op.name: op for op in registry.current().ops.values() if op.family}
@@ -150,7 +151,9 @@ def trials(op, full):
 def test_matches_pytorch(name, full):
     op, accepted = OPS[name], 0
     for arch, dtype, layout, on_generic in trials(op, full):
-        for values in support.examples(op, dtype) + support.parse_examples(op, reference_of(op).calls, dtype):
+        for values in dtype_support.examples(op, dtype) + dtype_support.parse_examples(
+            op, reference_of(op).calls, dtype
+        ):
             try:
                 accepted += check_call(op, arch, dtype, values, layout, on_generic)
             except Exception as error:
@@ -166,7 +169,7 @@ def test_refuses_unlisted_dtypes(name):
         supported = od.supported_dtypes(name, arch)
         for dtype in (dtype for dtype in DTYPES if dtype not in supported):
             with pytest.raises(od.DispatchError) as caught:
-                od.prepare(name, *support.examples(op, dtype)[0], arch=arch)
+                od.prepare(name, *dtype_support.examples(op, dtype)[0], arch=arch)
             assert caught.value.chip_refuses and caught.value.status in (161002, 561103)
             assert name in str(caught.value) and arch in str(caught.value)
     assert any(od.supported_dtypes(name, arch) for arch in ARCHS)

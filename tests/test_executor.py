@@ -9,7 +9,7 @@ import pytest
 from helpers import Guarded, assert_same, python, sample
 
 import opdispatch as od
-from opdispatch import dispatch
+from opdispatch.api import dispatch
 
 
 def test_prepare_writes_nothing_and_run_sees_current_contents():

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 
 import opdispatch as od
 from opdispatch import registry
-from opdispatch.npu import facts
+from opdispatch.npu.mapping import facts
 
 attend = F.scaled_dot_product_attention
 

@@ -8,7 +8,7 @@ import torch
 from helpers import assert_same, generic_kernels, python, to_torch
 
 import opdispatch as od
-from opdispatch.arrays import numpy_dtype
+from opdispatch.core.arrays import numpy_dtype
 
 NARROW = ["float16", "bfloat16", "float8_e4m3fn", "float8_e5m2"]
 

@@ -6,7 +6,7 @@ import torch
 from helpers import Guarded, assert_same, launched, sample, to_torch
 
 import opdispatch as od
-from opdispatch.notation import parse_call
+from opdispatch.core.notation import parse_call
 
 
 def call(text):

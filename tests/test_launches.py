@@ -6,7 +6,7 @@ from helpers import ARCHS, assert_same, launched, sample
 from numpy.lib.stride_tricks import sliding_window_view
 
 import opdispatch as od
-from opdispatch.specs import parse_spec as spec
+from opdispatch.core.specs import parse_spec as spec
 
 X = sample((12, 128))
 

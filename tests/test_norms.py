@@ -8,7 +8,7 @@ from helpers import ARCHS, Guarded, assert_same, generic_kernels, launched, samp
 from references.norms import REFERENCES
 
 import opdispatch as od
-from opdispatch.notation import parse_call
+from opdispatch.core.notation import parse_call
 
 
 def call(text):

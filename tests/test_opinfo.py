@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 import opdispatch as od
-from opdispatch.npu import values
+from opdispatch.npu.device import values
 
 CHUNKS = 8
 # Their results are random or uninitialised, or the samples name a CPU device or a sparse layout.

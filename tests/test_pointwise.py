@@ -6,7 +6,7 @@ import torch
 from helpers import assert_same, edge_sample, generic_kernels, launched, sample, to_torch
 
 import opdispatch as od
-from opdispatch.notation import parse_call
+from opdispatch.core.notation import parse_call
 
 # chip, call, kernels
 LAUNCHES = """

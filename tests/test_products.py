@@ -10,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import opdispatch as od
-from opdispatch import fusion, registry, support
-from opdispatch.kernels import products
-from opdispatch.notation import parse_call
+from opdispatch import registry
+from opdispatch.core.notation import parse_call
+from opdispatch.kernels.routines import products
+from opdispatch.planning import dtype_support
+from opdispatch.runtime import fusion
 
 BACKWARD = "ConvolutionBackward T[1,4,3,3] T[1,2,5,5] T[4,2,3,3]"
 
@@ -26,7 +28,7 @@ def call(text, dtype="float32"):
 def plan_of(text, dtype="float32", arch="910b"):
     (name, *args), kwargs = call(text, dtype)
     op = registry.current().op(name)
-    return support.plan_example(op, registry.current().architecture(arch), op.signature.bind(args, kwargs))
+    return dtype_support.plan_example(op, registry.current().architecture(arch), op.signature.bind(args, kwargs))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from helpers import assert_same, launched, sample, to_torch
 from references.reductions import tied
 
 import opdispatch as od
-from opdispatch.notation import parse_call
+from opdispatch.core.notation import parse_call
 
 
 def parsed(call):

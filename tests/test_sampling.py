@@ -8,8 +8,8 @@ from helpers import ARCHS, Guarded, assert_same, launched
 from test_shapes import call
 
 import opdispatch as od
-from opdispatch import dispatch
-from opdispatch.arrays import numpy_dtype
+from opdispatch.api import dispatch
+from opdispatch.core.arrays import numpy_dtype
 
 COUNT = 40_000
 OLDER_UNIFORM = "StatelessRandomUniformV2@AiCpu"

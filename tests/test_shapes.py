@@ -5,9 +5,9 @@ import pytest
 from helpers import assert_same, launched, sample
 
 import opdispatch as od
-from opdispatch import fusion
-from opdispatch.arrays import numpy_dtype
-from opdispatch.notation import parse_call
+from opdispatch.core.arrays import numpy_dtype
+from opdispatch.core.notation import parse_call
+from opdispatch.runtime import fusion
 
 
 def call(text):

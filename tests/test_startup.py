@@ -5,7 +5,7 @@ from pathlib import Path
 
 from helpers import python
 
-import opdispatch
+ROOT = Path(__file__).parents[1]
 
 COUNT_COMPILATIONS = """
 import numpy as np, opdispatch as od
@@ -49,10 +49,14 @@ def test_warmup_compiles_ahead_of_time(tmp_path):
 
 def test_a_read_only_install_caches_in_the_home_folder_or_not_at_all(tmp_path):
     package = tmp_path / "opdispatch"
-    shutil.copytree(Path(opdispatch.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "opdispatch", package, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("kernels", "registry.d"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "registry.yaml", tmp_path)
     # A file in the folder's place stops writes, even for root.
-    blocked = package / "kernels" / "__pycache__"
-    blocked.touch()
+    for folder in {source.parent for source in (tmp_path / "kernels").rglob("*.py")}:
+        blocked = folder / "__pycache__"
+        blocked.touch()
 
     def with_home(home):
         return compilations(tmp_path, HOME=str(home), XDG_CACHE_HOME=str(home), NUMBA_CACHE_DIR="")

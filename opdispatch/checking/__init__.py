@@ -4,9 +4,9 @@ import contextlib
 import importlib.util
 from collections.abc import Iterator
 
-from opdispatch.checking.reports import Report
-from opdispatch.checking.session import Session, parse_size
-from opdispatch.errors import DispatchError
+from opdispatch.core.errors import DispatchError
+from opdispatch.reports.model import Report
+from opdispatch.reports.session import Session, parse_size
 
 
 def require_torch() -> None:

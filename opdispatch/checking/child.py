@@ -16,9 +16,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from opdispatch.checking import sites
-from opdispatch.checking.session import Note, Session
-from opdispatch.errors import DispatchError
+from opdispatch.core.errors import DispatchError
+from opdispatch.reports import sites
+from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace
 
 VARIABLE = "OPDISPATCH_CHECK"

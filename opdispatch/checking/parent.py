@@ -18,8 +18,8 @@ import psutil
 
 from opdispatch import registry
 from opdispatch.checking import child
-from opdispatch.checking.reports import Finding, Outcome, Report, Run, merged
-from opdispatch.tables import counted
+from opdispatch.output.text import counted
+from opdispatch.reports.model import Finding, Outcome, Report, Run, merged
 from opdispatch.traces import Trace
 
 GRACE_SECONDS = 10  # between asking the processes to end and killing them

@@ -7,7 +7,7 @@ import typer
 
 from opdispatch.cli import calls, checks, lookups, overlays, traces
 from opdispatch.cli.common import RegistryFiles, complain
-from opdispatch.errors import DispatchError
+from opdispatch.core.errors import DispatchError
 
 app = typer.Typer(
     help="What an Ascend chip would refuse, run slowly or copy, on any machine.",

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import opdispatch
+from opdispatch.api.views import plan_view
 from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
-from opdispatch.errors import DispatchError
-from opdispatch.notation import parse_call, parse_value
-from opdispatch.tables import plain, plan_view
+from opdispatch.core.errors import DispatchError
+from opdispatch.core.notation import parse_call, parse_value
+from opdispatch.output.text import plain
 
 Op = Annotated[str, typer.Argument(help="The op, such as Mul.", show_default=False)]
 Api = Annotated[str, typer.Option(help="aclnn, or aclop for the older path.")]
@@ -63,7 +64,7 @@ def run(
     overlays: RegistryFiles = None,
 ) -> None:
     """Run a call on .npy files, and show its launches."""
-    from opdispatch import npy
+    from opdispatch.cli import npy
 
     def read(text: str) -> Any:
         return npy.load(text) if "." in _word(text) or Path(text).is_file() else text
@@ -100,7 +101,7 @@ def warmup(
     """Compile kernels ahead of time, into the disk cache."""
     from rich.progress import track
 
-    from opdispatch.warmup import compilations
+    from opdispatch.api.warmup import compilations
 
     pending = compilations(ops or (), dtype or ("float32", "float16", "bfloat16"), arch)
     for compile_one in track(pending, "Compiling"):

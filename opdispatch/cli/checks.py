@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
-from opdispatch import files, registry, scope
+from opdispatch import registry
 from opdispatch.cli.common import RegistryFiles, show
-from opdispatch.errors import DispatchError, unknown
+from opdispatch.core.errors import DispatchError, unknown
+from opdispatch.output import files
+from opdispatch.registry import scope
 
 # What follows the script's name is the script's own.
 SETTINGS = {"allow_interspersed_args": False, "ignore_unknown_options": True}
@@ -57,11 +59,11 @@ def check(
 
     The script really runs, and writes the files that it would write.
     """
-    from opdispatch import pages
     from opdispatch.checking import parent, require_torch
-    from opdispatch.checking.reports import KINDS, Report, mark_known
-    from opdispatch.checking.session import COMPUTE_MODES, parse_size
-    from opdispatch.checking.summary import report_view
+    from opdispatch.reports.html import save as save_page
+    from opdispatch.reports.model import KINDS, Report, mark_known
+    from opdispatch.reports.session import COMPUTE_MODES, parse_size
+    from opdispatch.reports.summary import report_view
     from opdispatch.traces import Trace
 
     arguments = _python_arguments(command)
@@ -92,7 +94,7 @@ def check(
     if trace:
         joined.save(trace)
     if html:
-        pages.save(html, result.command, joined, result)
+        save_page(html, result.command, joined, result)
     show("", report_view(result), width=120)
     if any(run.outcome in ("failed", "interrupted") for run in result.runs):
         raise typer.Exit(3)

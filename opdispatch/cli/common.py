@@ -9,8 +9,8 @@ import typer
 from rich.console import Console, RenderableType
 
 from opdispatch import registry
-from opdispatch.errors import DispatchError
-from opdispatch.tables import plain
+from opdispatch.core.errors import DispatchError
+from opdispatch.output.text import plain
 
 
 def _load_overlays(paths: list[Path] | None) -> list[Path] | None:

@@ -6,9 +6,9 @@ import typer
 
 from opdispatch import registry
 from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
-from opdispatch.dtypes import DTYPES
-from opdispatch.support import supported_dtypes
-from opdispatch.tables import CORE_STYLES, plain, table
+from opdispatch.core.dtypes import DTYPES
+from opdispatch.output.text import CORE_STYLES, plain, table
+from opdispatch.planning.dtype_support import supported_dtypes
 
 
 def archs(as_json: AsJson = False, overlays: RegistryFiles = None) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from opdispatch import registry
 from opdispatch.cli.common import show, show_json
-from opdispatch.tables import plain
+from opdispatch.output.text import plain
 
 app = typer.Typer(help="Write and check registry overlays.", no_args_is_help=True)
 

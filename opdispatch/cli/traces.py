@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 import opdispatch
-from opdispatch import files, registry
+from opdispatch import registry
 from opdispatch.cli.common import Arch, RegistryFiles
 from opdispatch.cli.common import show as show_views
-from opdispatch.errors import unknown
-from opdispatch.tables import aligned, counted, plain
+from opdispatch.core.errors import unknown
+from opdispatch.output import files
+from opdispatch.output.text import aligned, counted, plain
 
 app = typer.Typer(help="Look at, convert and compare traces.", no_args_is_help=True)
 
@@ -78,13 +79,13 @@ def export(
     output: Output,
 ) -> None:
     """Write a trace in another format."""
-    from opdispatch import pages
+    from opdispatch.reports.html import save as save_page
     from opdispatch.traces import chrome, profiles
 
     files.require_writable([output], spared=[file])
     trace = opdispatch.Trace.load(file)
     if format is Format.html:
-        pages.save(output, file.name, trace)
+        save_page(output, file.name, trace)
     else:
         (chrome if format is Format.chrome else profiles).save(trace, output)
 

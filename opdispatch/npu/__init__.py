@@ -8,11 +8,14 @@ from typing import Any
 
 import torch
 
-from opdispatch.checking.session import Session
-from opdispatch.errors import DispatchError
-from opdispatch.npu import autocast, backend, distributed, facts, kernel, module, patches, state, transfers, whole
-from opdispatch.npu.atens import Aten
-from opdispatch.npu.special import is_fused_foreach
+from opdispatch.core.errors import DispatchError
+from opdispatch.npu import state, torch_internals
+from opdispatch.npu.compat import distributed, patches, torch_npu_api
+from opdispatch.npu.device import autocast, kernel, transfers, undecomposed
+from opdispatch.npu.mapping import facts
+from opdispatch.npu.mapping.adapters import is_fused_foreach
+from opdispatch.npu.mapping.calls import Aten
+from opdispatch.reports.session import Session
 
 
 @functools.cache
@@ -38,13 +41,13 @@ def _without_nesting(*args: Any) -> bool:
 
 
 def _kernel(name: str) -> Callable[..., Any]:
-    described = functools.cache(lambda: Aten(f"aten::{name}", backend.overload(name)))
+    described = functools.cache(lambda: Aten(f"aten::{name}", torch_internals.overload(name)))
 
     def foreach(*args: Any, **kwargs: Any) -> Any:
         aten = described()
         if state.sessions and is_fused_foreach(aten, aten.bind(args, kwargs), state.sessions[-1].arch):
             return kernel.run(aten, *args, **kwargs)
-        return backend.cpu_kernel(aten.function)(*args, **kwargs)  # PyTorch's loop over the ordinary op
+        return torch_internals.cpu_kernel(aten.function)(*args, **kwargs)  # PyTorch's loop over the ordinary op
 
     return foreach if name.startswith("_foreach") else lambda *args, **kwargs: kernel.run(described(), *args, **kwargs)
 
@@ -55,17 +58,17 @@ def _install() -> None:
         raise DispatchError(f"check needs torch 2.13 or later, and this is {torch.__version__}")
     if (name := torch._C._get_privateuse1_backend_name()) != "privateuseone":
         raise DispatchError(f"this process already has the device {name!r}; set TORCH_DEVICE_BACKEND_AUTOLOAD=0")
-    backend.install(module)
-    backend.register_fallback(_fallback)
+    torch_internals.install(torch_npu_api)
+    torch_internals.register_fallback(_fallback)
     with warnings.catch_warnings(action="ignore"):
         for name in {*facts.CALLS, *facts.LISTS["unknown"], *facts.LISTS["on_host"]} - facts.LISTS["kept_whole"]:
-            if backend.overload(name) is not None:
-                backend.register(name, _kernel(name))
+            if torch_internals.overload(name) is not None:
+                torch_internals.register(name, _kernel(name))
         for name in ("_to_sparse", "_to_sparse.sparse_dim"):
-            backend.register(name, _sparse)
-        backend.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, backend.SPARSE_KEY)
-        backend.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
-        for part in (transfers, whole, autocast, distributed):
+            torch_internals.register(name, _sparse)
+        torch_internals.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, torch_internals.SPARSE_KEY)
+        torch_internals.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
+        for part in (transfers, undecomposed, autocast, distributed):
             part.register()
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from opdispatch.checking import sites
-from opdispatch.checking.session import Note, Session
-from opdispatch.errors import NO_KERNEL, DispatchError
-from opdispatch.npu import backend
+from opdispatch.core.errors import NO_KERNEL, DispatchError
+from opdispatch.npu import torch_internals
+from opdispatch.reports import sites
+from opdispatch.reports.session import Note, Session
 
 REMEMBERED_NODES = 1 << 16
 
@@ -34,7 +34,7 @@ def keeps_shapes_only() -> bool:
 
 def note_forward() -> None:
     """Remember the line that made the autograd nodes since the last call."""
-    end = backend.next_node()
+    end = torch_internals.next_node()
     if end != thread.next_node:
         made_at = site()
         for number in range(max(thread.next_node, end - 64), end):
@@ -44,9 +44,9 @@ def note_forward() -> None:
 
 def site() -> sites.Site:
     """The line to blame. In a backward pass that is the forward one, unless the pass runs code of the user's."""
-    if (number := backend.current_node()) is None:
+    if (number := torch_internals.current_node()) is None:
         return sites.here()
-    if sites.has_users_under(backend.run_backward.__code__):
+    if sites.has_users_under(torch_internals.run_backward.__code__):
         return sites.here()._replace(backward=True)
     remembered = _forward_sites[number % REMEMBERED_NODES]
     found = remembered[1] if remembered and remembered[0] == number else sites.here()

@@ -8,7 +8,10 @@ from pathlib import Path
 
 from opdispatch.registry.facts import Registry
 
-BUILT_IN = Path(__file__).with_name("registry.yaml")
+# A wheel holds the facts inside the package. In a checkout they lie beside it.
+_PACKAGE = Path(__file__).parents[1]
+FACTS_FOLDER = _PACKAGE / "facts" if (_PACKAGE / "facts").is_dir() else _PACKAGE.parent
+BUILT_IN = FACTS_FOLDER / "registry.yaml"
 VARIABLE = "OPDISPATCH_REGISTRY"
 
 _in_force: Registry | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from opdispatch.errors import DispatchError
+from opdispatch.core.errors import DispatchError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16

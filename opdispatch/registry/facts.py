@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from opdispatch.dtypes import DTYPES
-from opdispatch.errors import unknown
-from opdispatch.signature import Signature
+from opdispatch.core.dtypes import DTYPES
+from opdispatch.core.errors import unknown
+from opdispatch.core.signature import Signature
 
 T = TypeVar("T")
 Chips = frozenset[str] | None  # None is every chip

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from opdispatch.dtypes import DTYPES, ITEMSIZE, dtype_name
-from opdispatch.errors import DispatchError, unknown
+from opdispatch.core.dtypes import DTYPES, ITEMSIZE, dtype_name
+from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.facts import ByChip, Chips, DtypeList, Registry
 from opdispatch.registry.schema import Dtypes
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from opdispatch.dtypes import DTYPES
-from opdispatch.errors import DispatchError, unknown
+from opdispatch.core.dtypes import DTYPES
+from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
 from opdispatch.registry.facts import Architecture, ByChip, Kernel, Op, Registry, spelling
 from opdispatch.registry.lists import ListReader, split

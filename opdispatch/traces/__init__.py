@@ -5,19 +5,14 @@ import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from opdispatch.scope import open_traces
-from opdispatch.specs import Launch
+from opdispatch.core.specs import Launch, Timing
 
-
-class Timing(NamedTuple):
-    """One step of a run: the positions of the launches that it stood for, and when it ran."""
-
-    launches: tuple[int, ...]
-    start_ns: int
-    duration_ns: int
+# Those of this thread or task, outermost first.
+open_traces: ContextVar[tuple["Trace", ...]] = ContextVar("opdispatch.traces", default=())
 
 
 class Trace:
@@ -89,19 +84,19 @@ class Trace:
         return f"<Trace: {len(self.launches)} launches>"
 
     def __str__(self) -> str:
-        from opdispatch.tables import aligned
+        from opdispatch.output.text import aligned
         from opdispatch.traces.views import launch_rows
 
         return "\n".join(aligned(launch_rows(list(enumerate(self.launches, 1)), self.clock)))
 
     def _repr_html_(self) -> str:
-        from opdispatch import pages
+        from opdispatch.output import html
         from opdispatch.traces.summary import CLOCK_NOTES
         from opdispatch.traces.views import launch_rows
 
-        shown = list(enumerate(self.launches[: pages.NOTEBOOK_ROWS], 1))
+        shown = list(enumerate(self.launches[: html.NOTEBOOK_ROWS], 1))
         caption = f"{len(shown):,} of {len(self.launches):,} launches"
-        return pages.notebook_table(caption, launch_rows(shown, self.clock), [CLOCK_NOTES[self.clock]])
+        return html.notebook_table(caption, launch_rows(shown, self.clock), [CLOCK_NOTES[self.clock]])
 
 
 @contextlib.contextmanager

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from opdispatch import files, progress
-from opdispatch.tables import spec_text
+from opdispatch.output import files, progress
+from opdispatch.output.text import spec_text
 from opdispatch.traces import Trace
 from opdispatch.traces.summary import CLOCK_NOTES, spans
 

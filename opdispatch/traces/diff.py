@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from opdispatch import progress, registry
-from opdispatch.specs import Launch
+from opdispatch import registry
+from opdispatch.core.specs import Launch
+from opdispatch.output import progress
 from opdispatch.traces import Trace
 from opdispatch.traces.spellings import MOVEMENT, RECORDED_AS
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from opdispatch import files, progress
-from opdispatch.errors import DispatchError
-from opdispatch.specs import Launch, TensorSpec
+from opdispatch.core.errors import DispatchError
+from opdispatch.core.specs import Launch, TensorSpec
+from opdispatch.output import files, progress
 from opdispatch.traces import Trace, spellings
 from opdispatch.traces.spellings import MISSING
 

@@ -4,8 +4,8 @@ import functools
 import re
 
 from opdispatch import registry
-from opdispatch.dtypes import DTYPES
-from opdispatch.specs import Core, Launch
+from opdispatch.core.dtypes import DTYPES
+from opdispatch.core.specs import Core, Launch
 
 MISSING = "N/A"
 CORES: dict[str, Core] = {

@@ -11,9 +11,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
-from opdispatch import files, layouts, progress
-from opdispatch.errors import DispatchError
-from opdispatch.specs import Core, Launch, TensorSpec, parse_spec
+from opdispatch.core import layouts
+from opdispatch.core.errors import DispatchError
+from opdispatch.core.specs import Core, Launch, TensorSpec, parse_spec
+from opdispatch.output import files, progress
 from opdispatch.traces import Trace
 
 VERSION = 1

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from opdispatch import progress
-from opdispatch.specs import Launch
-from opdispatch.tables import counted
+from opdispatch.core.specs import Launch
+from opdispatch.output import progress
+from opdispatch.output.text import counted
 
 CLOCK_NOTES = {
     "host": "Times were measured on the machine that made this trace. They say nothing of the chip's speed.",

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 
-from opdispatch import progress
-from opdispatch.specs import Launch
-from opdispatch.tables import CORE_STYLES, aligned, counted, most_of, plain, size_text, spec_text, table, time_text
+from opdispatch.core.specs import Launch
+from opdispatch.output import progress
+from opdispatch.output.text import CORE_STYLES, aligned, counted, most_of, plain, size_text, spec_text, table, time_text
 from opdispatch.traces.summary import CLOCK_NOTES, Span, totals_by
 
 if TYPE_CHECKING:

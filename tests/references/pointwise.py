@@ -7,7 +7,7 @@ import torch
 from helpers import sample
 
 from opdispatch import registry
-from opdispatch.arrays import numpy_dtype
+from opdispatch.core.arrays import numpy_dtype
 from references import Reference
 
 HALVES = (torch.float16, torch.bfloat16)

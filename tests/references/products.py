@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from helpers import sample
 
-from opdispatch.arrays import numpy_dtype
+from opdispatch.core.arrays import numpy_dtype
 from references import Reference
 
 

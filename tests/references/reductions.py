@@ -2,8 +2,8 @@ import numpy as np
 import torch
 from helpers import sample
 
-from opdispatch.arrays import numpy_dtype
-from opdispatch.dtypes import is_floating
+from opdispatch.core.arrays import numpy_dtype
+from opdispatch.core.dtypes import is_floating
 from references import Reference
 
 

@@ -1,0 +1,1 @@
+"""What compiles and runs kernels on a CPU: Numba, tile loops and the thread pool."""

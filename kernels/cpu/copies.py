@@ -1,0 +1,176 @@
+"""Tile loops that only move bits, one for each kind of layout."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from opdispatch.core.dtypes import ITEMSIZE
+from opdispatch.kernels.cpu.jit import inline, loop
+from opdispatch.kernels.cpu.pointers import BYTES, I32, I64, RAW, pointer, prefetch, reader
+
+SHORT_ROW = 8  # rows up to this long are unrolled
+LINE = 64
+
+
+def copy_loop(itemsize: int, columns: int, source: Sequence[int], target: Sequence[int]) -> int:
+    """The best loop for a tile, given each side's row and column strides in bytes."""
+    raw = RAW[itemsize]
+    if target[1] == itemsize and source[0] == itemsize != source[1] != 0 and itemsize <= 8 < columns:
+        return _transpose(raw)
+    if columns <= SHORT_ROW:
+        return _short_rows(raw, columns) if source[1] == target[1] == itemsize else _strided(raw, None, None)
+    # A step known when compiling lets the loop vectorise. For stores with gaps that is slower, as they are masked.
+    if target[1] != itemsize:
+        return _strided(raw, None, None)
+    return _strided(raw, source[1] // itemsize if -1 <= source[1] // itemsize <= 2 else None, 1)
+
+
+@loop
+def _strided(raw: str, known_source_step: int | None, known_target_step: int | None) -> Callable[..., int]:
+    itemsize = ITEMSIZE[raw]
+
+    def copy(rows: int, columns: int, frame: Any) -> int:
+        source_step = frame[2] // itemsize if known_source_step is None else known_source_step
+        target_step = frame[5] // itemsize if known_target_step is None else known_target_step
+        for row in range(rows):
+            source, target = reader(frame[0] + row * frame[1], raw), pointer(frame[3] + row * frame[4], raw)
+            for column in range(columns):
+                target[column * target_step] = source[column * source_step]
+        return 0
+
+    return copy
+
+
+@intrinsic(prefer_literal=True)
+def _move_bytes(typing: Any, source: Any, target: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(ir.IntType(8), count.literal_value).as_pointer()
+        builder.store(builder.load(builder.inttoptr(args[0], block), align=1), builder.inttoptr(args[1], block), 1)
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64, count), generate
+
+
+@loop
+def _short_rows(raw: str, length: int) -> Callable[..., int]:
+    row_bytes = length * ITEMSIZE[raw]
+
+    def copy(rows: int, columns: int, frame: Any) -> int:
+        source, source_stride, target, target_stride = frame[0], frame[1], frame[3], frame[4]
+        for row in range(rows):
+            _move_bytes(source + row * source_stride, target + row * target_stride, row_bytes)
+        return 0
+
+    return copy
+
+
+@intrinsic(prefer_literal=True)
+def _transpose_block(typing: Any, source: Any, source_stride: Any, target: Any, target_stride: Any, size: Any) -> Any:
+    """Turn 2n source runs of 16 bytes into n target runs of 32, where n items make 16 bytes.
+
+    Runs i and n + i share a register, so that every shuffle stays inside its 128-bit half.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, item = 16 // size.literal_value, ir.IntType(8 * size.literal_value)
+
+        def place(base: Any, stride: Any, run: int, length: int) -> Any:
+            address = builder.add(base, builder.mul(stride, I64(run)))
+            return builder.inttoptr(address, ir.VectorType(item, length).as_pointer())
+
+        def shuffle(first: Any, second: Any, order: list[int]) -> Any:
+            return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
+
+        def interleaved(start: int) -> list[int]:
+            picks = [half + start + lane for half in (0, lanes) for lane in range(lanes // 2)]
+            return [pick + side for pick in picks for side in (0, 2 * lanes)]
+
+        runs = [builder.load(place(args[0], args[1], run, lanes), align=1) for run in range(2 * lanes)]
+        vectors = [shuffle(runs[run], runs[lanes + run], list(range(2 * lanes))) for run in range(lanes)]
+        for _ in range(lanes.bit_length() - 1):
+            pairs = zip(vectors[: lanes // 2], vectors[lanes // 2 :], strict=True)
+            vectors = [shuffle(*pair, interleaved(start)) for pair in pairs for start in (0, lanes // 2)]
+        for run, vector in enumerate(vectors):
+            builder.store(vector, place(args[2], args[3], run, 2 * lanes), align=1)
+        return context.get_dummy_value()
+
+    return types.none(*[types.int64] * 4, size), generate
+
+
+@loop
+def _transpose(raw: str) -> Callable[..., int]:
+    itemsize = ITEMSIZE[raw]
+    block_rows, block_columns = 16 // itemsize, 32 // itemsize
+
+    def transpose(rows: int, columns: int, frame: Any) -> int:
+        source, source_stride, target, target_stride = frame[0], frame[2], frame[3], frame[4]
+        if rows < block_rows or columns < block_columns:
+            for row in range(rows):
+                for column in range(columns):
+                    item = reader(source + column * source_stride, raw)[row]
+                    pointer(target + row * target_stride, raw)[column] = item
+            return 0
+        # The last block of each side steps back to overlap its neighbour, so there is no remainder.
+        for next_column in range(0, columns, block_columns):
+            column = min(next_column, columns - block_columns)
+            runs = source + column * source_stride
+            for next_row in range(0, rows, block_rows):
+                row = min(next_row, rows - block_rows)
+                if next_row * itemsize % LINE == 0:
+                    for run in range(block_columns, 2 * block_columns):
+                        prefetch(reader(runs + run * source_stride, raw) + row)
+                corner = target + row * target_stride + column * itemsize
+                _transpose_block(runs + row * itemsize, source_stride, corner, target_stride, itemsize)
+        return 0
+
+    return transpose
+
+
+@intrinsic
+def _stream_line(typing: Any, source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        line = ir.VectorType(I64, LINE // 8).as_pointer()
+        data = builder.load(builder.inttoptr(args[0], line), align=1)
+        store = builder.store(data, builder.inttoptr(args[1], line), align=LINE)
+        store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64), generate
+
+
+@intrinsic
+def copy_bytes(typing: Any, source: Any, target: Any, count: Any) -> Any:
+    """copy_bytes(source, target, count) is memmove, on addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        move = builder.module.declare_intrinsic("llvm.memmove", [BYTES, BYTES, I64])
+        builder.call(move, [*(builder.inttoptr(args[side], BYTES) for side in (1, 0)), args[2], ir.IntType(1)(0)])
+        return context.get_dummy_value()
+
+    return types.none(*[types.int64] * 3), generate
+
+
+@inline
+def stream_bytes(source: int, target: int, count: int) -> None:
+    """Copy past the cache, which saves reading the target's lines in only to overwrite them."""
+    head = min(count, -target & (LINE - 1))
+    tail = head + ((count - head) & -LINE)
+    if head:
+        copy_bytes(source, target, head)
+    for start in range(head, tail, LINE):
+        _stream_line(source + start, target + start)
+    if tail < count:
+        copy_bytes(source + tail, target + tail, count - tail)
+
+
+@loop
+def stream_loop() -> Callable[..., int]:
+    def stream(rows: int, columns: int, frame: Any) -> int:
+        for row in range(rows):
+            stream_bytes(frame[0] + row * frame[1], frame[3] + row * frame[4], columns * frame[5])
+        return 0
+
+    return stream

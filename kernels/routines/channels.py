@@ -1,0 +1,119 @@
+"""BatchNorm and GroupNorm: scalar functions, and sums by channel over a contiguous (outer, channels, inner) block."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opdispatch.kernels.cpu import rows
+from opdispatch.kernels.cpu.jit import inline, task
+from opdispatch.kernels.cpu.pointers import pointer, reader
+from opdispatch.kernels.formulas import widen
+from opdispatch.kernels.jobs import Job, Operand, Routine
+
+PIECE = 4096  # elements that stay in the first-level cache for a second pass
+
+
+@inline
+def reciprocal_root(x: Any) -> Any:
+    return np.float32(1) / np.sqrt(x)
+
+
+@inline
+def inverse_std(variance: Any, eps: Any) -> Any:
+    return reciprocal_root(variance + eps)
+
+
+@inline
+def normalized(x: Any, mean: Any, invstd: Any, weight: Any, bias: Any) -> Any:
+    return (x - mean) * invstd * weight + bias
+
+
+@inline
+def blend(old: Any, new: Any, old_share: Any, new_share: Any) -> Any:
+    return old * old_share + new * new_share
+
+
+@inline
+def input_gradient(
+    grad: Any, x: Any, mean: Any, invstd: Any, weight: Any, of_weight: Any, of_bias: Any, share: Any
+) -> Any:
+    """In training. `share` is one over the number of elements in a channel."""
+    return (grad - (of_bias + (x - mean) * invstd * of_weight) * share) * invstd * weight
+
+
+def mean_and_variance(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each channel. As in PyTorch, an empty one has the mean 0, and one with an infinity the mean NaN."""
+    x, count = widen(x), x.shape[0] * x.shape[2]
+    mean = x.sum((0, 2), np.float64) / max(count, 1)
+    mean[np.isinf(mean)] = np.nan
+    return mean, np.square(x - mean[:, None]).sum((0, 2)) / count
+
+
+def _moments_generic(x: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> None:
+    mean[...], variance[...] = mean_and_variance(x)
+
+
+@task
+def _moments_task(dtype: str) -> Callable[..., int]:
+    def measure(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        outer, channels, inner = params[0], params[1], params[2]
+        for channel in range(begin, end):
+            count, mean, squares = 0, 0.0, 0.0
+            for run in range(channel, outer * channels, channels):
+                for start in range(0, inner, PIECE):
+                    size = min(PIECE, inner - start)
+                    own_mean, own_squares = rows.mean_and_squares(reader(data[0], dtype) + (run * inner + start), size)
+                    # Chan's formula joins the piece to those before it.
+                    gap, share = own_mean - mean, size / (count + size)
+                    mean += gap * share
+                    squares += own_squares + gap * gap * count * share
+                    count += size
+            pointer(data[1], "float32")[channel], pointer(data[2], "float32")[channel] = mean, squares / count
+        return 0
+
+    return measure
+
+
+def _moments_native(x: Operand, *outputs: Operand) -> list[Job]:
+    return [Job(_moments_task(x.dtype), x.shape[1], x.shape, 8 * x.size)]
+
+
+moments = Routine(_moments_generic, _moments_native)
+
+
+def _affine_generic(
+    grad: np.ndarray, x: np.ndarray, mean: np.ndarray, invstd: np.ndarray, of_weight: np.ndarray, of_bias: np.ndarray
+) -> None:
+    grad = widen(grad)
+    of_weight[...] = (grad * (widen(x) - mean[:, None])).sum((0, 2), np.float64) * invstd
+    of_bias[...] = grad.sum((0, 2), np.float64)
+
+
+@inline
+def _weighted_deviation(position: int, grad: Any, x: Any, mean: Any) -> Any:
+    return grad[position] * (x[position] - mean)
+
+
+@task
+def _affine_task(dtype: str) -> Callable[..., int]:
+    def add_up(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        outer, channels, inner = params[0], params[1], params[2]
+        for channel in range(begin, end):
+            mean, of_weight, of_bias = reader(data[2], "float32")[channel], 0.0, 0.0
+            for run in range(channel, outer * channels, channels):
+                grad, x = reader(data[0], dtype) + run * inner, reader(data[1], dtype) + run * inner
+                of_weight += rows.total(_weighted_deviation, (grad, x, mean), inner)
+                of_bias += rows.total(rows.element, (grad,), inner)
+            pointer(data[4], "float32")[channel] = of_weight * reader(data[3], "float32")[channel]
+            pointer(data[5], "float32")[channel] = of_bias
+        return 0
+
+    return add_up
+
+
+def _affine_native(grad: Operand, *others: Operand) -> list[Job]:
+    return [Job(_affine_task(grad.dtype), grad.shape[1], grad.shape, 8 * grad.size)]
+
+
+affine_gradients = Routine(_affine_generic, _affine_native)

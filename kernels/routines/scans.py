@@ -1,0 +1,96 @@
+"""Running sums along the middle axis of an (outer, size, inner) block. Floats carry their total in float64."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opdispatch.core.dtypes import FLOATING, ITEMSIZE, kind, promote, widened
+from opdispatch.kernels.cpu.copies import stream_bytes
+from opdispatch.kernels.cpu.folding import REAL_DTYPES, SCAN_LANES, scan_lanes
+from opdispatch.kernels.cpu.jit import task
+from opdispatch.kernels.cpu.native import use_wide_vectors
+from opdispatch.kernels.cpu.pointers import address_of, convert, pointer, reader
+from opdispatch.kernels.cpu.tiles import STREAM_BYTES
+from opdispatch.kernels.formulas import cast, widen
+from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
+
+TILE = 512  # elements; so few that one tile's stores overlap the next one's loads
+MIN_WIDTH, MAX_WIDTH, COLUMN_UNITS = 256, 2048, 4
+
+
+def _carry_dtype(dtype: str) -> str:
+    return promote(dtype, "float64") if kind(dtype) >= FLOATING else dtype
+
+
+def _cumsum_generic(source: np.ndarray, out: np.ndarray) -> None:
+    out[...] = cast(np.cumsum(widen(source), 1, _carry_dtype(source.dtype.name)), out.dtype.name)
+
+
+@task
+def _rows_task(dtype: str, wide: str, carried: str) -> Callable[..., int]:
+    is_narrow, itemsize = dtype != wide, ITEMSIZE[dtype]
+
+    def scan_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        use_wide_vectors()
+        size, is_streamed, tile = params[0], params[1], pointer(scratch, wide)
+        for row in range(begin, end):
+            carry = convert(0, carried)
+            for first in range(row * size, (row + 1) * size, TILE):
+                source, target = reader(data[0], dtype) + first, pointer(data[1], dtype) + first
+                count = min(TILE, (row + 1) * size - first)
+                whole = count & -SCAN_LANES
+                if is_narrow:
+                    for at in range(whole):
+                        tile[at] = source[at]
+                terms = tile if is_narrow else pointer(address_of(source), wide)
+                sums = tile if is_narrow or is_streamed else pointer(address_of(target), wide)
+                for at in range(0, whole, SCAN_LANES):
+                    carry = convert(carry + scan_lanes(terms + at, sums + at, carry), carried)
+                for at in range(whole, count):
+                    carry = convert(carry + source[at], carried)
+                    sums[at] = carry
+                if is_narrow:
+                    for at in range(count):
+                        target[at] = tile[at]
+                elif is_streamed:
+                    stream_bytes(scratch, address_of(target), count * itemsize)
+        return 0
+
+    return scan_rows
+
+
+@task
+def _columns_task(dtype: str, carried: str) -> Callable[..., int]:
+    def scan_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
+        use_wide_vectors()
+        size, inner, width, totals = params[0], params[1], params[2], pointer(scratch, carried)
+        blocks = (inner + width - 1) // width
+        for unit in range(begin, end):
+            outer, left = unit // blocks, unit % blocks * width
+            here = min(width, inner - left)
+            for column in range(here):
+                totals[column] = 0
+            for row in range(outer * size, (outer + 1) * size):
+                start = row * inner + left
+                source, target = reader(data[0], dtype) + start, pointer(data[1], dtype) + start
+                for column in range(here):
+                    totals[column] = target[column] = totals[column] + source[column]
+        return 0
+
+    return scan_columns
+
+
+def _cumsum_native(source: Operand, out: Operand) -> list[Job] | None:
+    if source.dtype not in REAL_DTYPES:
+        return None
+    outer, size, inner = source.shape
+    dtype, carried, cost = source.dtype, _carry_dtype(source.dtype), 2 * source.nbytes
+    if inner == 1:
+        is_streamed = out.nbytes >= STREAM_BYTES and size >= TILE
+        return [Job(_rows_task(dtype, widened(dtype), carried), outer, [size, is_streamed], cost, 8 * TILE)]
+    width = min(max(ceil_div(outer * inner, COLUMN_UNITS), MIN_WIDTH), MAX_WIDTH)
+    return [Job(_columns_task(dtype, carried), outer * ceil_div(inner, width), [size, inner, width], cost, 8 * width)]
+
+
+cumsum = Routine(_cumsum_generic, _cumsum_native)

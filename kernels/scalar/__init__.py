@@ -1,0 +1,1 @@
+"""Scalar functions, written once for every back end."""

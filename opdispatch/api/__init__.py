@@ -1,0 +1,1 @@
+"""What users call: `execute`, `prepare`, Tensors and the decorators for their own ops."""

@@ -1,0 +1,97 @@
+"""Gradients along links, computed by ordinary calls so that their launches show in a trace."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opdispatch.api.dispatch import execute
+from opdispatch.api.tensor import Link, Tensor, version_of
+from opdispatch.core.errors import DispatchError
+from opdispatch.registry.scope import use_arch
+
+
+def _call(op: str, *args: Any) -> np.ndarray:
+    """`execute` on data alone. Each array goes in as a Tensor, as a bare 0-d one would count as a scalar."""
+    return np.asarray(execute(op, *(Tensor(x) if isinstance(x, np.ndarray | Tensor) else x for x in args)))
+
+
+def _mul(link: Link, position: int, grad: np.ndarray) -> np.ndarray:
+    others = [x for at, x in enumerate(link.inputs) if at != position]
+    other = np.asarray(others[0]) if others else next(iter(link.params.values()))
+    grad = _call("Mul", grad, np.conj(other) if np.iscomplexobj(other) else other)
+    shape = link.inputs[position].shape
+    padded = (1,) * (grad.ndim - len(shape)) + shape
+    spread = [axis for axis, size in enumerate(padded) if size != grad.shape[axis]]
+    return (_call("ReduceSum", grad, spread, True) if spread else grad).reshape(shape)
+
+
+def _index_select(link: Link, position: int, grad: np.ndarray) -> np.ndarray:
+    x = link.inputs[0]
+    index = np.array(link.params["index"], np.int64) if "index" in link.params else np.asarray(link.inputs[1])
+    return _call("IndexAdd", np.zeros(x.shape, grad.dtype), link.params["dim"], index, grad)
+
+
+def _select_range(link: Link, position: int, grad: np.ndarray) -> np.ndarray:
+    total = np.zeros(link.inputs[0].shape, grad.dtype)
+    before = (slice(None),) * (link.params["dim"] % total.ndim)
+    _call("ViewCopy", grad, total[(*before, slice(link.params["low"], link.params["high"]))])
+    return total
+
+
+# Each gives the gradient of the input at a position.
+GRADIENTS: dict[str, Callable[[Link, int, np.ndarray], np.ndarray]] = {
+    "Mul": _mul,
+    "Muls": _mul,
+    "Select": _index_select,
+    "IndexSelect": _index_select,
+    "SelectRange": _select_range,
+}
+
+
+def _sources(tensor: Tensor) -> list[tuple[int, Tensor]]:
+    inputs = tensor.link.inputs if tensor.link else ()
+    return [(position, x) for position, x in enumerate(inputs) if isinstance(x, Tensor) and x.requires_grad]
+
+
+def _in_order(root: Tensor) -> list[Tensor]:
+    """The tensors that root depends on, each before its own inputs. Refuses what cannot be differentiated."""
+    order, seen, stack = [], set(), [(root, False)]
+    while stack:
+        tensor, is_finished = stack.pop()
+        if is_finished:
+            order.append(tensor)
+        elif tensor not in seen:
+            seen.add(tensor)
+            stack += [(tensor, True), *((x, False) for _, x in _sources(tensor))]
+            if (link := tensor.link) and link.op not in GRADIENTS:
+                raise DispatchError(f"backward: there is no gradient for {link.op}, only for {', '.join(GRADIENTS)}")
+            if link and tuple(map(version_of, link.inputs)) != link._versions:
+                raise DispatchError(f"backward: an input of {link.op} has been written since, so its gradient is lost")
+    return order[::-1]
+
+
+def _added(total: Any, grad: np.ndarray) -> np.ndarray:
+    return grad if total is None else _call("Add", total, grad)
+
+
+def backward(root: Tensor, grad: Any) -> None:
+    if not root.requires_grad:
+        raise DispatchError("backward: this tensor does not require grad, nor did any of its inputs")
+    grad = np.ones(root.shape, root.dtype) if grad is None and np.asarray(root).size == 1 else grad
+    if grad is None or np.shape(grad) != root.shape:
+        raise DispatchError(f"backward: grad must have the tensor's shape, {list(root.shape)}")
+    order = _in_order(root)
+    grads = {root: np.array(grad, root.dtype)}
+    for tensor in order:
+        if link := tensor.link:
+            incoming = grads.pop(tensor)
+            with use_arch(link._arch or ""):
+                for position, x in _sources(tensor):
+                    part = GRADIENTS[link.op](link, position, incoming)
+                    grads[x] = _added(grads.get(x), part if part.dtype == x.dtype else _call("Cast", part, x.dtype))
+    with use_arch(root.link._arch or "") if root.link else contextlib.nullcontext():
+        totals = {leaf: _added(leaf.grad, total) for leaf, total in grads.items()}
+    for leaf, total in totals.items():
+        leaf.grad = Tensor(total)

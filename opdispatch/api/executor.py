@@ -1,0 +1,134 @@
+"""The two phases: `prepare` checks and plans, and the Executor runs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from opdispatch.api import dispatch
+from opdispatch.api.binding import Call, bind
+from opdispatch.core import arrays
+from opdispatch.core.errors import DispatchError, refusal
+from opdispatch.core.specs import Launch, TensorSpec
+from opdispatch.planning.ir import Plan
+from opdispatch.planning.pipeline import Stored
+from opdispatch.runtime.overlap import check_outs
+from opdispatch.traces import open_traces
+
+if TYPE_CHECKING:
+    from opdispatch.runtime.runner import Runner
+
+
+def prepare(
+    op: str,
+    /,
+    *args: Any,
+    out: Any = None,
+    arch: str | None = None,
+    api: str = "aclnn",
+    fuse: bool = True,
+    **kwargs: Any,
+) -> "Executor":
+    """Check and plan a call as `execute` would, and run nothing. A TensorSpec may stand for any tensor."""
+    call = bind(op, args, kwargs, out, arch, api)
+    plan = dispatch.plan_for(call.request, call.values)
+    check_outs(plan, call.values, call.outs)
+    return Executor(call, plan, fuse)
+
+
+def _layout(spec: TensorSpec) -> tuple[Any, ...]:
+    """What matters of a spec: the stride of an axis of size 1 does not, nor any of an empty tensor."""
+    strides = [stride for size, stride in zip(spec.shape, spec.strides, strict=True) if size > 1]
+    return spec.shape, spec.dtype, spec.nbytes and strides
+
+
+class Executor:
+    """A planned call, made by `prepare`."""
+
+    def __init__(self, call: Call, plan: Plan, fuse: bool) -> None:
+        self._call, self._plan, self._fuse = call, plan, fuse
+        self._runner: Runner | None = None
+        self._outs = call.outs if any(out is not None for out in call.outs) else ()
+
+    @property
+    def launches(self) -> Sequence[Launch]:
+        return self._plan.launches
+
+    @property
+    def workspace_size(self) -> int:
+        """The bytes of intermediates that the launches need on the chip."""
+        return self._plan.workspace_size
+
+    @property
+    def caveats(self) -> Sequence[str]:
+        """Where the chip may launch something else than this plan says."""
+        return self._plan.caveats
+
+    def run(self, *tensors: Any, out: Any = None) -> Any:
+        """Run on the prepared tensors as they are now, or on others of the same shapes, strides and dtypes."""
+        if self._runner and not tensors and out is None and not open_traces.get():
+            values = self._call.values
+            return self._runner.run(values, self._outs) if self._outs else self._runner.run_afresh(values)
+        prepared = self._call
+        request, arguments = prepared.request, self._with(tensors) if tensors else prepared.arguments
+        is_prepared_call = not tensors and out is None
+        if out is None and not request.op.is_inplace:
+            out = [self._out_for(given, bool(tensors)) for given in prepared.given_outs]
+        call = bind(request.op.name, arguments, {}, out, request.arch.name, request.api)
+        plan = dispatch.plan_for(call.request, call.values)
+        for (name, was), (_, now) in zip(self._plan.inputs, plan.inputs, strict=False):
+            if _layout(was.spec) != _layout(now.spec):
+                raise refusal(f"{plan.op}: {name} was prepared as {was.spec}, but is {now.spec}")
+        result = dispatch.run(call, plan, self._fuse)
+        has_mutable_route = any(isinstance(call.values[slot], np.ndarray) for slot, _, _ in plan.guards)
+        is_direct = not (plan.returns_self or plan.is_data_dependent or has_mutable_route)
+        if is_prepared_call and prepared.is_plain and is_direct:
+            self._runner = dispatch.runner_for(plan, bool(self._fuse))
+        return result
+
+    @staticmethod
+    def _out_for(given: Any, has_other_tensors: bool) -> Any:
+        """The prepared out, or a new array like it where that must not or cannot be written."""
+        if given is None or not (has_other_tensors or isinstance(given, TensorSpec)):
+            return given
+        dtype = given.dtype if isinstance(given.dtype, str) else given.dtype.name
+        return np.empty(given.shape, arrays.numpy_dtype(dtype))
+
+    def _with(self, tensors: Sequence[Any]) -> list[Any]:
+        """The prepared arguments, with these tensors in place of the prepared ones."""
+        plan, others = self._plan, [x for x in dispatch.flattened(tensors) if x is not None]
+        if len(others) != len(plan.inputs):
+            names = ", ".join(name for name, _ in plan.inputs)
+            if len(plan.inputs) != len(tensors):
+                raise DispatchError(
+                    f"{plan.op}: run takes {len(plan.inputs)} tensors ({names}), but got {len(tensors)}"
+                )
+            others = list(tensors)  # a list of ints is one index
+        remaining, arguments = iter(others), list(self._call.arguments)
+        parameters = self._call.request.op.signature.parameters
+        for position, (parameter, seen) in enumerate(zip(parameters, self._call.request.arguments, strict=True)):
+            if isinstance(seen, TensorSpec | Stored):
+                arguments[position] = next(remaining)
+            elif parameter.kind == "Tensor[]" and seen:
+                arguments[position] = [member and next(remaining) for member in seen]
+        return arguments
+
+    def __repr__(self) -> str:
+        return f"<Executor {self._plan.op} on {self._plan.arch}: {len(self.launches)} launches>"
+
+    def __str__(self) -> str:
+        from opdispatch.api import views
+        from opdispatch.output import text
+
+        return text.as_text(views.plan_view(self._plan))
+
+    def _repr_html_(self) -> str:
+        from opdispatch.api import views
+        from opdispatch.output import html
+
+        rows = [
+            [number, x.kernel, x.core, *(" ".join(map(str, specs)) for specs in (x.inputs, x.outputs)), x.reason]
+            for number, x in enumerate(self.launches, 1)
+        ]
+        caveats = [f"caveat: {caveat}" for caveat in self.caveats]
+        return html.notebook_table(views.plan_title(self._plan), [views.PLAN_COLUMNS, *rows], caveats)

@@ -1,0 +1,142 @@
+"""Tensors whose views share a storage that can be pointed elsewhere, and the links that gradients follow."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from opdispatch.core import arrays
+from opdispatch.core.dtypes import FLOATING, kind
+from opdispatch.core.errors import DispatchError, refusal
+from opdispatch.core.layouts import check_view
+from opdispatch.core.specs import TensorSpec, whole_numbers
+from opdispatch.registry.facts import Op
+
+REPOINTABLE = ("float16", "bfloat16", "float32")
+
+
+@dataclass
+class _Storage:
+    memory: np.ndarray  # bytes, which keep their owner alive
+    version: int = 0  # counts writes, so that a gradient is never taken from changed data
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """How a tensor was made: the op, its tensor arguments in order, and the others by name."""
+
+    op: str
+    inputs: tuple[Any, ...]
+    params: dict[str, Any]
+    _arch: str | None = field(default=None, repr=False)
+    _versions: tuple[int | None, ...] = field(default=(), repr=False)
+
+
+def version_of(value: Any) -> int | None:
+    return value._storage.version if isinstance(value, Tensor) else None
+
+
+class Tensor:
+    """An array's memory as a storage, and a view of it. Nothing is copied."""
+
+    def __init__(self, array: Any, requires_grad: bool = False) -> None:
+        if not isinstance(array, np.ndarray | Tensor):
+            raise DispatchError(f"a Tensor is made from a NumPy array, not a {type(array).__name__}")
+        array = np.asarray(array)
+        if not arrays.has_whole_strides(array):
+            raise DispatchError("a Tensor needs strides that are whole elements; copy the array first")
+        self._spec, self._dtype = arrays.spec_of(array), array.dtype
+        if requires_grad and kind(self._spec.dtype) < FLOATING:
+            raise DispatchError(f"only floating and complex tensors can require grad, not {self._spec.dtype}")
+        memory, start = arrays.span(array)
+        self._storage, self._offset = _Storage(memory), start // array.itemsize
+        self.requires_grad = requires_grad
+        self.link: Link | None = None
+        self.grad: Tensor | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._spec.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._dtype
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements, as are `storage_offset` and `storage_size`."""
+        return self._spec.strides
+
+    @property
+    def storage_offset(self) -> int:
+        return self._offset
+
+    @property
+    def storage_size(self) -> int:
+        return len(self._storage.memory) // self._dtype.itemsize
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        start = self._offset * self._dtype.itemsize
+        data = arrays.view(self._storage.memory, start, self.shape, self.strides, self._dtype)
+        return np.array(data, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Tensor({np.asarray(self)!r}{', requires_grad=True' * self.requires_grad})"
+
+    def as_strided(self, size: Sequence[int], stride: Sequence[int], storage_offset: int = 0) -> "Tensor":
+        """A view of the same storage."""
+        view = copy.copy(self)
+        view._spec, (view._offset,) = (
+            TensorSpec(size, self._spec.dtype, stride),
+            whole_numbers([storage_offset], "offset"),
+        )
+        check_view(view.shape, view.strides, view._offset, self.storage_size)
+        params = {"size": view.shape, "stride": view.strides, "storage_offset": view._offset}
+        view.link, view.grad = Link("AsStrided", (self,), params) if self.requires_grad else None, None
+        return view
+
+    def backward(self, grad: Any = None) -> None:
+        """Add to the `grad` of each tensor that this one was computed from. One element needs no `grad`."""
+        from opdispatch.api.autograd import backward
+
+        backward(self, grad)
+
+
+def change_data_ptr(dst: Tensor, src: Tensor, offset: int) -> None:
+    """Make dst's storage start `offset` elements into src's. Its views move with it, and keep src's memory alive."""
+    if not (isinstance(dst, Tensor) and isinstance(src, Tensor)):
+        raise DispatchError("change_data_ptr: dst and src must be Tensors; wrap arrays in opdispatch.Tensor")
+    (offset,) = whole_numbers([offset], "change_data_ptr: offset")
+    if offset < 0:
+        raise refusal(f"change_data_ptr: offset is {offset}, but may not be negative")
+    if dst.dtype != src.dtype or dst.dtype.name not in REPOINTABLE:
+        wanted = f"both must be one of {', '.join(REPOINTABLE)}, and the same"
+        raise refusal(f"change_data_ptr: dst is {dst.dtype} and src is {src.dtype}, but {wanted}")
+    end = offset + dst.storage_size
+    if end > src.storage_size:
+        raise refusal(f"change_data_ptr: elements [{offset}, {end}) overrun src's storage of {src.storage_size}")
+    dst._storage.memory = src._storage.memory[offset * dst.dtype.itemsize : end * dst.dtype.itemsize]
+    dst._storage.version += 1
+
+
+def wrap_results(op: Op, arch: str, arguments: Sequence[Any], results: Sequence[Any]) -> list[Any]:
+    """A call's results as Tensors, linked to its inputs if one of those requires grad."""
+    inputs: list[Any] = []
+    params = {}
+    for name, value in zip(op.signature.names, arguments, strict=True):
+        members = value if isinstance(value, list | tuple) and value else [value]
+        if all(isinstance(member, np.ndarray | Tensor) for member in members):
+            inputs += members
+        else:
+            params[name] = value
+    is_linked = any(isinstance(x, Tensor) and x.requires_grad for x in inputs)
+    link = Link(op.name, tuple(inputs), params, arch, tuple(map(version_of, inputs))) if is_linked else None
+    tensors = [result if isinstance(result, Tensor | None) else Tensor(result) for result in results]
+    for tensor in filter(None, tensors):
+        tensor._storage.version += 1
+        if tensor.link or link:
+            tensor.link = link if kind(tensor.dtype.name) >= FLOATING else None
+            tensor.requires_grad = tensor.link is not None
+    return tensors

@@ -1,0 +1,34 @@
+"""A plan as a table."""
+
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from opdispatch.core.specs import Launch, TensorSpec
+from opdispatch.output.text import CORE_STYLES, counted, plain, size_text, table
+from opdispatch.planning.ir import Plan
+
+PLAN_COLUMNS = ("#", "kernel", "core", "inputs", "outputs", "why")
+
+
+def _specs(specs: Sequence[TensorSpec]) -> Text:
+    return Text("\n".join(map(str, specs)))
+
+
+def _cells(launch: Launch) -> list[Text]:
+    kernel, core = plain(launch.kernel, "dim" if launch.hidden else "bold"), launch.core or ""
+    return [kernel, plain(launch.core, CORE_STYLES.get(core, "")), _specs(launch.inputs), _specs(launch.outputs)]
+
+
+def plan_title(plan: Plan) -> str:
+    launches = counted(len(plan.launches), "launch")
+    return f"{plan.op} on {plan.arch}: {launches}, workspace {size_text(plan.workspace_size)}"
+
+
+def plan_view(plan: Plan) -> RenderableType:
+    rows = table(*PLAN_COLUMNS)
+    for number, launch in enumerate(plan.launches, 1):
+        rows.add_row(str(number), *_cells(launch), plain(launch.reason))
+    caveats = [plain(f"caveat: {caveat}", "cyan") for caveat in plan.caveats]
+    return Group(plain(plan_title(plan), "bold"), *[rows] * bool(plan.launches), *caveats)

@@ -1,0 +1,1 @@
+"""The words that every layer shares: errors, dtypes, layouts, tensor specs and launches."""

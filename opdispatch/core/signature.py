@@ -1,0 +1,118 @@
+"""An op's parameters, read from its `args` in the registry, and how arguments bind to them."""
+
+import ast
+import numbers
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opdispatch.core.dtypes import dtype_name
+from opdispatch.core.errors import MISSING_ARGUMENT, DispatchError, refusal, unknown
+from opdispatch.core.specs import whole_numbers
+
+REQUIRED: Any = object()
+
+# Index also takes a list of ints, Storage stands for a Tensor's whole storage, and Operand may be a scalar.
+TENSOR_KINDS = ("Tensor", "Index", "Storage", "Operand")
+# A plan depends on these values, and not on a Scalar's. `a|b|c` is an int that may be given by name.
+ATTRIBUTE_KINDS = ("int", "int[]", "number", "bool", "bool[]", "str", "dtype")
+
+_SUFFIX = re.compile("_(ref|optional)$")  # as in aclnn's selfRef and biasOptional; callers may leave it off
+_PARAMETER = re.compile(r"(\w+): ([\w|]+(?:\[\])?)(\??)(?: = (.+))?")
+
+
+def _is_real(value: Any) -> bool:
+    """NumPy's bool and the scalars of ml_dtypes are not registered as numbers."""
+    is_scalar = type(value) is getattr(getattr(value, "dtype", None), "type", None)
+    return isinstance(value.item() if is_scalar else value, numbers.Real)
+
+
+def _is_flag(value: Any) -> bool:
+    return not getattr(value, "shape", ()) and value in (0, 1)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: str
+    default: Any = REQUIRED
+    is_optional: bool = False
+
+    @property
+    def is_attribute(self) -> bool:
+        return self.kind in ATTRIBUTE_KINDS or "|" in self.kind
+
+    def attribute(self, value: Any) -> Any:
+        """An attribute's value in its plain, hashable form."""
+        if self.kind == "dtype":
+            return dtype_name(value)
+        if self.kind == "str" and isinstance(value, str):
+            return value
+        if self.kind == "number" and _is_real(value):
+            if isinstance(value, int) and value.bit_length() > 64:
+                raise DispatchError(f"{self.name} does not fit 64 bits; pass it as a float")
+            return value if isinstance(value, bool) else int(value) if hasattr(value, "__index__") else float(value)
+        if self.kind == "bool" and _is_flag(value):
+            return bool(value)
+        if self.kind == "bool[]" and isinstance(value, list | tuple) and all(map(_is_flag, value)):
+            return tuple(map(bool, value))
+        if self.kind == "int[]":
+            return whole_numbers([value] if isinstance(value, numbers.Integral) else value, self.name)
+        if "|" in self.kind and isinstance(value, str) and value in self.kind.split("|"):
+            return self.kind.split("|").index(value)
+        if self.kind == "int" or "|" in self.kind:
+            try:
+                return operator.index(value)
+            except TypeError:
+                pass
+        wanted = f"an int or one of {self.kind.replace('|', ', ')}" if "|" in self.kind else f"of type {self.kind}"
+        raise DispatchError(f"{self.name} must be {wanted}, not {value!r:.80}")
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+    outputs: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Signature":
+        """Read `self: Tensor, dims: int[] = [], bias: Tensor? = None -> out, indices`."""
+        inputs, _, outputs = text.partition("->")
+        parameters = []
+        for part in re.split(r",\s*(?=\w+:)", inputs.strip()):
+            match = _PARAMETER.fullmatch(part.strip())
+            if not match or not (
+                "|" in match[2] or match[2] in (*TENSOR_KINDS, *ATTRIBUTE_KINDS, "Scalar", "Tensor[]")
+            ):
+                raise DispatchError(f"cannot read the parameter {part!r}; write `name: Type` or `name: Type = default`")
+            default = REQUIRED if match[4] is None else ast.literal_eval(match[4])
+            parameters.append(Parameter(match[1], match[2], default, bool(match[3])))
+        return cls(tuple(parameters), tuple(outputs.replace(",", " ").split()) or ("out",))
+
+    @property
+    def names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+        """Every parameter's value, in order."""
+        names = self.names
+        if len(args) > len(names):
+            raise DispatchError(f"takes at most {len(names)} arguments ({', '.join(names)}), but got {len(args)}")
+        values = [*args, *[REQUIRED] * (len(names) - len(args))]
+        for given, value in kwargs.items():
+            name = next((name for name in names if _SUFFIX.sub("", name) == _SUFFIX.sub("", given)), None)
+            if name is None:
+                raise unknown("argument", given, names)
+            if values[names.index(name)] is not REQUIRED:
+                raise DispatchError(f"got {name} twice")
+            values[names.index(name)] = value
+        for position, parameter in enumerate(self.parameters):
+            if values[position] is REQUIRED:
+                values[position] = parameter.default
+            if values[position] is None and "none" in (parameter.kind.split("|")[0], parameter.default):
+                values[position] = "none"  # the command line reads that word as None
+            if values[position] is REQUIRED or (values[position] is None and not parameter.is_optional):
+                raise refusal(f"{parameter.name} is missing; the arguments are {', '.join(names)}", MISSING_ARGUMENT)
+        return values

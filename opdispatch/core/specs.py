@@ -1,0 +1,104 @@
+"""Tensors without their data, and the launches that take them."""
+
+import math
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from opdispatch.core import layouts
+from opdispatch.core.dtypes import ITEMSIZE, dtype_name
+from opdispatch.core.errors import DispatchError
+
+Core = Literal["AiCore", "AiCpu"]
+MAX_RANK = 64  # NumPy's own limit
+
+_SPEC = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(?:(\.T)|@\s*\[([^\]]*)\])?")
+
+
+def whole_numbers(values: Iterable[Any], name: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, values))
+    except TypeError:
+        raise DispatchError(f"{name} must be a sequence of whole numbers, not {values!r:.80}") from None
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class TensorSpec:
+    """A shape, a dtype's name, and strides in elements, which are contiguous by default."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    strides: tuple[int, ...]
+
+    def __init__(self, shape: Iterable[int], dtype: Any, strides: Iterable[int] | None = None) -> None:
+        sizes = whole_numbers(shape, "shape")
+        steps = layouts.contiguous_strides(sizes[:MAX_RANK]) if strides is None else whole_numbers(strides, "strides")
+        if len(sizes) > MAX_RANK or min(sizes, default=0) < 0:
+            raise DispatchError(f"a shape has at most {MAX_RANK} sizes, none negative, unlike {list(sizes)!s:.80}")
+        if len(steps) != len(sizes):
+            raise DispatchError(f"the shape {list(sizes)} needs {len(sizes)} strides, not {len(steps)}")
+        for field, value in (("shape", sizes), ("dtype", dtype_name(dtype)), ("strides", steps)):
+            object.__setattr__(self, field, value)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * ITEMSIZE[self.dtype]
+
+    def __str__(self) -> str:
+        """The spelling that the command line takes."""
+        if layouts.is_contiguous(self.shape, self.strides):
+            return f"{self.dtype}{_listed(self.shape)}"
+        if layouts.is_contiguous(self.shape[::-1], self.strides[::-1]):
+            return f"{self.dtype}{_listed(self.shape[::-1])}.T"
+        return f"{self.dtype}{_listed(self.shape)}@{_listed(self.strides)}"
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return f"[{','.join(map(str, numbers))}]"
+
+
+def parse_spec(text: str) -> TensorSpec | None:
+    """Read `float16[4,8]`, `float16[8,4].T` or `float16[4,8]@[16,2]`; None if the text has none of these forms."""
+    if not (match := _SPEC.fullmatch(text.strip())):
+        return None
+    dtype, sizes, transposed, steps = match.groups()
+    try:
+        shape, strides = ([int(part) for part in (group or "").replace(",", " ").split()] for group in (sizes, steps))
+    except ValueError:
+        raise DispatchError(f"sizes and strides must be whole numbers, unlike those of {text!r:.80}") from None
+    spec = TensorSpec(shape, dtype, None if steps is None else strides)
+    return TensorSpec(spec.shape[::-1], dtype, spec.strides[::-1]) if transposed else spec
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """One kernel launch. Only those of a trace have `call`, `group` and times, and an imported one may have gaps."""
+
+    op: str | None
+    kernel: str | None
+    core: Core | None
+    inputs: tuple[TensorSpec, ...] = ()
+    outputs: tuple[TensorSpec, ...] = ()
+    reason: str = ""
+    arch: str | None = None
+    api: str = "aclnn"
+    hidden: bool = False  # a copy or cast that the caller did not ask for
+    call: int | None = None  # shared by the launches of one L2 call
+    group: int | None = None  # shared by launches that ran together; the first of them has the times
+    start_ns: int | None = None
+    duration_ns: int | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that it reads and writes."""
+        return sum([math.prod(spec.shape) * ITEMSIZE[spec.dtype] for spec in self.inputs + self.outputs])
+
+
+class Timing(NamedTuple):
+    """One step of a run: the positions of the launches that it stood for, and when it ran."""
+
+    launches: tuple[int, ...]
+    start_ns: int
+    duration_ns: int

@@ -1,0 +1,1 @@
+"""What scripts expect round the device: `torch.npu`, `torch_npu`, `cuda` and process groups."""

@@ -1,0 +1,147 @@
+"""The functions of `torch_npu` that are simulated. The fused ones compute through plain PyTorch."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from opdispatch.api.tensor import REPOINTABLE
+from opdispatch.core.errors import refusal
+from opdispatch.npu import state, torch_internals
+from opdispatch.npu.device.undecomposed import as_op, run_whole
+from opdispatch.npu.mapping import facts
+from opdispatch.npu.mapping.adapters import adapts
+from opdispatch.npu.mapping.calls import Aten, Call, dtype_name
+from opdispatch.npu.mapping.standard import Arguments, Steps, as_they_are, strays, uploaded
+from opdispatch.registry.facts import Architecture
+
+# How to reach [batch, heads, sequence, size] from each layout, once heads are split off. Each is its own inverse
+# but for the sequence-first ones.
+_ORDERS = {"BNSD": (0, 1, 2, 3), "BSND": (0, 2, 1, 3), "BSH": (0, 2, 1, 3), "SBH": (1, 2, 0, 3)}
+_TOP_LEFT_CAUSAL, _BOTTOM_RIGHT_CAUSAL = 2, 3
+
+
+def _rms_norm(x: torch.Tensor, gamma: torch.Tensor, epsilon: float) -> tuple[torch.Tensor, torch.Tensor]:
+    wide = x.float()
+    rstd = (wide.square().mean(tuple(range(-gamma.dim(), 0)), keepdim=True) + epsilon).rsqrt()
+    return (wide * rstd * gamma.float()).to(x.dtype), rstd
+
+
+def _rotary_mul(x: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor, mode: str) -> torch.Tensor:
+    if mode == "interleave":
+        turned = torch.stack([-x[..., 1::2], x[..., ::2]], -1).flatten(-2)
+    else:
+        first, second = x.chunk(2, -1)
+        turned = torch.cat([-second, first], -1)
+    return (x * cos + turned * sin).to(x.dtype)
+
+
+def _swiglu(x: torch.Tensor, dim: int) -> torch.Tensor:
+    gate, value = x.chunk(2, dim)
+    return F.silu(gate) * value
+
+
+def _attend(q: Any, k: Any, v: Any, pse: Any, hidden: Any, scale: float, dropout: float, mode: int) -> torch.Tensor:
+    """On [batch, heads, sequence, size]. `hidden` is true where a key may not be seen."""
+    rows, columns = q.shape[2], k.shape[2]
+    if hidden is not None and mode in (_TOP_LEFT_CAUSAL, _BOTTOM_RIGHT_CAUSAL):
+        diagonal = 1 if mode == _TOP_LEFT_CAUSAL else 1 + columns - rows
+        hidden = torch.ones(rows, columns, dtype=torch.bool, device=q.device).triu(diagonal)
+    bias = None if pse is None else pse * scale
+    if hidden is not None:
+        bias = (q.new_zeros(()) if bias is None else bias).masked_fill(hidden.bool(), -torch.inf)
+    return F.scaled_dot_product_attention(q, k, v, bias, dropout, scale=scale, enable_gqa=True)
+
+
+def _fusion_attention(
+    query: Any, key: Any, value: Any, heads: int, layout: str, ends: Sequence[Sequence[int]], options: Sequence[Any]
+) -> torch.Tensor:
+    if layout == "TND":
+        spans = zip(*(itertools.pairwise([0, *each]) for each in ends), strict=True)
+        pieces = [(query[slice(*rows)], key[slice(*columns)], value[slice(*columns)]) for rows, columns in spans]
+        return torch.cat(
+            [_fusion_attention(q[None], k[None], v[None], heads, "BSND", (), options)[0] for q, k, v in pieces]
+        )
+    operands, order = (query, key, value), _ORDERS[layout]
+    if layout.endswith("H"):
+        operands = tuple(x.unflatten(-1, (-1, query.shape[-1] // heads)) for x in operands)
+    result = _attend(*(x.permute(order) for x in operands), *options).permute([order.index(axis) for axis in range(4)])
+    return result.flatten(-2) if layout.endswith("H") else result
+
+
+_RMS_NORM, _ROTARY_MUL, _SWIGLU, _ATTENTION = (
+    as_op(f"npu::npu{function.__name__}", function) for function in (_rms_norm, _rotary_mul, _swiglu, _fusion_attention)
+)
+_ATTENTION.is_random = True
+
+
+@adapts("npu_rms_norm")
+def _rms_norm_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
+    yield from strays(op, arguments, ["x", "gamma"], "RmsNorm")
+    yield Call("RmsNorm", uploaded(list(arguments.values())), finish=as_they_are)
+
+
+@adapts("npu_fusion_attention")
+def _attention_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
+    yield Call(facts.on_chip("FlashAttentionScore", arch), [arguments["query"]], by_dtype=True)
+
+
+def npu_rms_norm(self: torch.Tensor, gamma: torch.Tensor, epsilon: float = 1e-6) -> Any:
+    return run_whole(_RMS_NORM, self, gamma, epsilon)
+
+
+def npu_rotary_mul(input: torch.Tensor, r1: torch.Tensor, r2: torch.Tensor, rotary_mode: str = "half") -> Any:
+    return run_whole(_ROTARY_MUL, input, r1, r2, rotary_mode)
+
+
+def npu_swiglu(input: torch.Tensor, dim: int = -1) -> Any:
+    return run_whole(_SWIGLU, input, dim)
+
+
+def npu_fusion_attention(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    head_num: int,
+    input_layout: str,
+    pse: torch.Tensor | None = None,
+    padding_mask: torch.Tensor | None = None,
+    atten_mask: torch.Tensor | None = None,
+    scale: float = 1.0,
+    keep_prob: float = 1.0,
+    pre_tockens: int = (1 << 31) - 1,
+    next_tockens: int = (1 << 31) - 1,
+    inner_precise: int = 0,
+    prefix: Sequence[int] | None = None,
+    actual_seq_qlen: Sequence[int] = (),
+    actual_seq_kvlen: Sequence[int] = (),
+    sparse_mode: int = 0,
+    gen_mask_parallel: bool = True,
+    sync: bool = False,
+) -> tuple[Any, ...]:
+    """Only the first result is computed. The softmax statistics are empty."""
+    layout = input_layout.upper()
+    if layout not in (*_ORDERS, "TND") or sparse_mode > _BOTTOM_RIGHT_CAUSAL or prefix or padding_mask is not None:
+        raise state.not_simulated(
+            f"npu_fusion_attention with layout {layout}, sparse_mode {sparse_mode}, a prefix or padding"
+        )
+    ends = [list(map(int, each or ())) for each in (actual_seq_qlen, actual_seq_kvlen)]
+    options = [pse, atten_mask, scale, 1 - keep_prob, sparse_mode]
+    result = run_whole(_ATTENTION, query, key, value, head_num, layout, ends, options)
+    return result, *(query.new_empty(0) for _ in range(3)), 0, 0, 0
+
+
+def npu_change_data_ptr(dst: torch.Tensor, src: torch.Tensor, index: int) -> int:
+    mine, theirs = torch_internals.memory_of(dst), torch_internals.memory_of(src)
+    start, size = index * dst.element_size(), dst.untyped_storage().nbytes()
+    if index < 0 or dst.dtype != src.dtype or dtype_name(dst.dtype) not in REPOINTABLE:
+        raise refusal(f"npu_change_data_ptr needs an index of 0 or more, and one dtype of {', '.join(REPOINTABLE)}")
+    if start + size > theirs.storage.nbytes():  # the chip's own test misses some overruns, and reads past the end
+        raise refusal(f"npu_change_data_ptr: dst's storage overruns src's from element {index} on")
+    is_hollow = theirs.device.type == "meta"
+    mine.replaced = mine.replaced or mine.storage
+    mine.storage = torch.UntypedStorage(size, device="meta") if is_hollow else theirs.storage[start : start + size]
+    mine.device, mine.is_placeholder = theirs.device, theirs.is_placeholder
+    return 0

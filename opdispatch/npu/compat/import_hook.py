@@ -1,0 +1,69 @@
+"""The `torch_npu` package of a checked process."""
+
+import contextlib
+import functools
+import importlib
+import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+import torch
+
+from opdispatch.npu import state
+from opdispatch.npu.compat import fused_ops, torch_npu_api
+
+TRANSFER = "torch_npu.contrib.transfer_to_npu"  # importing it sends cuda calls to the NPU on the chip too
+_MODULES = ("torch_npu", "torch_npu.contrib", TRANSFER, "torch_npu.optim", "torch_npu.profiler", "torch_npu.utils")
+
+
+def _absent(package: str, name: str) -> Any:
+    full_name = f"{package}.{name}"
+    if full_name in _MODULES and full_name != TRANSFER:
+        return importlib.import_module(full_name)
+    if package == "torch_npu.profiler" and not name.startswith("__"):
+        state.report("not_modelled", f"{package} records nothing under opdispatch check", "use --trace")
+        return mock.MagicMock()
+    if not name.lower().lstrip("_").startswith("npu"):
+        raise AttributeError(f"{full_name} is not simulated by opdispatch check")
+
+    def call(*args: Any, **kwargs: Any) -> None:
+        raise state.not_simulated(full_name)
+
+    return call
+
+
+class _Finder:
+    """Imports `torch_npu` and the submodules that scripts commonly name."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        is_known = name in _MODULES or name.startswith(("torch_npu.npu", "torch.npu."))
+        return ModuleSpec(name, self, is_package=True) if is_known else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return ModuleType(spec.name)
+
+    def exec_module(self, created: ModuleType) -> None:
+        name, members = created.__name__, vars(created)
+        members["__getattr__"] = functools.partial(_absent, name)
+        if name == "torch_npu":
+            members.update({name: value for name, value in vars(fused_ops).items() if name.startswith("npu_")})
+            members.update(npu=torch_npu_api, __version__=str(torch.__version__))
+        elif name.endswith(".amp"):
+            members.update(vars(torch_npu_api.amp))
+        elif name.endswith((".npu", ".utils", ".random", ".memory", ".streams")):
+            sys.modules[name] = torch_npu_api
+
+
+@contextlib.contextmanager
+def importable() -> Iterator[None]:
+    sys.meta_path.insert(0, finder := _Finder())
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        for name in list(sys.modules):
+            if name.startswith(("torch_npu.", "torch.npu.")) or name == "torch_npu":
+                del sys.modules[name]

@@ -1,0 +1,259 @@
+"""`torch.npu`. A process has one simulated device, whatever index it asks for."""
+
+import contextlib
+import functools
+import os
+import sys
+import time
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from opdispatch.npu import state, torch_internals
+from opdispatch.npu.device import recording
+from opdispatch.npu.mapping import facts
+from opdispatch.registry import scope
+from opdispatch.registry.facts import Architecture
+
+DEFAULT_MEMORY = 64 << 30
+
+__path__: list[str] = []  # so that `torch.npu.amp` can be imported
+random = utils = memory = sys.modules[__name__]
+config = state.config
+matmul, conv = SimpleNamespace(allow_hf32=False), SimpleNamespace(allow_hf32=True)
+default_generators = (state.generator,)
+_initialized = True  # or checkpointing would not save the generator
+_current = 0
+
+
+def _arch() -> Architecture:
+    return state.sessions[-1].arch if state.sessions else scope.architecture()
+
+
+def _nothing(*args: Any, **kwargs: Any) -> None:
+    """The simulated device has no queue to wait for, no cache to empty and no options."""
+
+
+init = _lazy_init = synchronize = empty_cache = set_option = set_stream = ipc_collect = _nothing
+set_per_process_memory_fraction = reset_accumulated_memory_stats = _nothing
+
+
+def is_available() -> bool:
+    return device_count() > 0
+
+
+is_initialized = is_available
+
+
+def _is_in_bad_fork() -> bool:
+    return False
+
+
+def device_count() -> int:
+    visible = os.environ.get("ASCEND_RT_VISIBLE_DEVICES")
+    count = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if visible is None else len(visible.replace(",", " ").split())
+    return count if state.sessions else 0
+
+
+def current_device() -> int:
+    return _current
+
+
+def set_device(device: Any) -> None:
+    global _current
+    _current = device if isinstance(device, int) else torch.device(device).index or 0
+
+
+@contextlib.contextmanager
+def device(device: Any) -> Iterator[None]:
+    before = _current
+    set_device(before if device is None else device)
+    try:
+        yield
+    finally:
+        set_device(before)
+
+
+def get_device_name(device_name: Any = None) -> str:
+    # Unless the devices are listed, a script may count on as many as its own machine has.
+    if isinstance(device_name, int) and "ASCEND_RT_VISIBLE_DEVICES" in os.environ and device_name >= device_count():
+        raise AssertionError("Invalid device id")
+    return facts.soc(_arch())[0]
+
+
+def get_soc_version() -> int:
+    return facts.soc(_arch())[1]
+
+
+def get_cann_version(module: str = "CANN") -> str:
+    return "9.1.0"
+
+
+def get_device_properties(device_name: Any = None) -> SimpleNamespace:
+    """The counts of cores are not among the facts, and are given as 1."""
+    counts = dict.fromkeys(("cube_core_num", "vector_core_num", "multi_processor_count", "L2_cache_size"), 1)
+    return SimpleNamespace(
+        name=get_device_name(), total_memory=mem_get_info()[1], major=None, minor=None, uuid="", **counts
+    )
+
+
+def get_device_capability(device: Any = None) -> None:
+    return None
+
+
+def is_bf16_supported(including_emulation: bool = False) -> bool:
+    return facts.holds("reports_bfloat16", _arch())
+
+
+def is_support_inf_nan() -> bool:
+    return facts.holds("has_inf_nan", _arch())
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, *[torch.bfloat16] * is_bf16_supported(), torch.float32]
+
+
+def set_compile_mode(jit_compile: bool = False) -> None:
+    for session in state.sessions:
+        session.jit_compile = jit_compile and bool(session.arch.traits["aclop"])
+
+
+def is_jit_compile_false() -> bool:
+    chosen = state.sessions[-1].jit_compile if state.sessions else None
+    return not (facts.holds("jit_compile", _arch()) if chosen is None else chosen)
+
+
+def memory_allocated(device: Any = None) -> int:
+    return torch_internals.Memory.live
+
+
+def max_memory_allocated(device: Any = None) -> int:
+    return max(recording.peak_bytes, memory_allocated())
+
+
+memory_reserved = memory_cached = memory_allocated
+max_memory_reserved = max_memory_cached = max_memory_allocated
+
+
+def reset_peak_memory_stats(device: Any = None) -> None:
+    recording.peak_bytes = 0
+
+
+reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
+
+
+def memory_stats(device: Any = None) -> dict[str, int]:
+    figures = {"current": memory_allocated(), "peak": max_memory_allocated()}
+    pools = ("allocated", "reserved", "active")
+    return {f"{pool}_bytes.all.{name}": figure for pool in pools for name, figure in figures.items()}
+
+
+def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
+    return "\n".join(f"{name}: {figure}" for name, figure in memory_stats().items())
+
+
+def mem_get_info(device: Any = None) -> tuple[int, int]:
+    total = (state.sessions and state.sessions[-1].memory) or DEFAULT_MEMORY
+    return max(0, total - memory_allocated()), total
+
+
+def manual_seed(seed: int) -> None:
+    state.generator.manual_seed(int(seed))
+
+
+def seed() -> None:
+    state.generator.seed()
+
+
+manual_seed_all, seed_all, initial_seed = manual_seed, seed, state.generator.initial_seed
+
+
+def get_rng_state(device: Any = "npu") -> torch.Tensor:
+    return state.generator.get_state()
+
+
+def set_rng_state(new_state: torch.Tensor, device: Any = "npu") -> None:
+    state.generator.set_state(new_state.cpu())
+
+
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [get_rng_state() for _ in range(device_count())]
+
+
+def set_rng_state_all(new_states: list[torch.Tensor]) -> None:
+    set_rng_state(new_states[_current % len(new_states)])
+
+
+class Event:
+    """It records this machine's clock, as work is done by the time that it is queued."""
+
+    synchronize = wait = _nothing
+
+    def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
+        self.record()
+
+    def record(self, stream: Any = None) -> None:
+        self._seconds = time.perf_counter()
+
+    def query(self) -> bool:
+        return True
+
+    def elapsed_time(self, end: "Event") -> float:
+        return 1000 * (end._seconds - self._seconds)
+
+
+class Stream(torch.Stream):
+    synchronize = wait_stream = wait_event = _nothing
+    npu_stream = 0
+
+    def __new__(cls, device: Any = None, priority: int = 0, **kwargs: Any) -> "Stream":
+        return super().__new__(cls, "npu")
+
+    def query(self) -> bool:
+        return True
+
+    def record_event(self, event: Event | None = None) -> Event:
+        event = event or Event()
+        event.record()
+        return event
+
+
+current_stream = default_stream = Stream
+stream = contextlib.nullcontext
+
+
+def is_current_stream_capturing() -> bool:
+    return False
+
+
+class _Autocast(torch.amp.autocast):
+    def __init__(self, enabled: bool = True, dtype: torch.dtype = torch.float16, cache_enabled: bool = True) -> None:
+        super().__init__("npu", dtype, enabled, cache_enabled)
+
+
+class _GradScaler(torch.amp.GradScaler):
+    def __init__(self, *args: Any, dynamic: bool = True, **kwargs: Any) -> None:
+        super().__init__("npu", *args, **kwargs)
+
+
+amp = SimpleNamespace(
+    autocast=_Autocast,
+    GradScaler=_GradScaler,
+    custom_fwd=functools.partial(torch.amp.custom_fwd, device_type="npu"),
+    custom_bwd=functools.partial(torch.amp.custom_bwd, device_type="npu"),
+)
+
+
+class TensorType(type):
+    """The type of `FloatTensor` and its kin, each of which stands for the CPU's of its name."""
+
+    def __call__(cls, *args: Any) -> torch.Tensor:
+        return getattr(torch, cls.__name__)(*args).to("npu")
+
+    def __instancecheck__(cls, x: Any) -> bool:
+        return isinstance(x, torch.Tensor) and x.is_npu and x.dtype == getattr(torch, cls.__name__).dtype
+
+
+globals().update({name: TensorType(name, (), {}) for name in torch.cuda.__all__ if name.endswith("Tensor")})

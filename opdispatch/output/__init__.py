@@ -1,0 +1,1 @@
+"""Files, progress bars and text for people, with nothing of ops or chips in them."""

@@ -1,0 +1,152 @@
+"""A plan: the launches that the chip would make, and the work that gives the same result here. It holds no data."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opdispatch.core import layouts
+from opdispatch.core.dtypes import ITEMSIZE
+from opdispatch.core.layouts import Shape
+from opdispatch.core.specs import Core, Launch, TensorSpec
+
+MAX_RANK = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """An argument's or an output's memory, found at `slot` when the plan runs, or else an intermediate."""
+
+    spec: TensorSpec
+    slot: int | None = None
+    # Where known: the view's offset in its storage, and the storage's size, in elements.
+    storage: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Value:
+    """A view of a buffer. Making one launches nothing."""
+
+    buffer: Buffer
+    shape: Shape
+    strides: Shape
+    dtype: str
+    offset: int = 0
+
+    @classmethod
+    def of(cls, buffer: Buffer) -> "Value":
+        return cls(buffer, buffer.spec.shape, buffer.spec.strides, buffer.spec.dtype)
+
+    @property
+    def spec(self) -> TensorSpec:
+        return TensorSpec(self.shape, self.dtype, self.strides)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * ITEMSIZE[self.dtype]
+
+    @property
+    def is_contiguous(self) -> bool:
+        return layouts.is_contiguous(self.shape, self.strides)
+
+    @property
+    def is_intermediate(self) -> bool:
+        return self.buffer.slot is None
+
+    def view(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> "Value":
+        return Value(self.buffer, tuple(shape), tuple(strides), self.dtype, self.offset + offset)
+
+    def reshape(self, shape: Sequence[int]) -> "Value":
+        assert self.is_contiguous and math.prod(shape) == self.size
+        return self.view(shape, layouts.contiguous_strides(shape))
+
+    def permute(self, order: Sequence[int]) -> "Value":
+        return self.view([self.shape[axis] for axis in order], [self.strides[axis] for axis in order])
+
+    def narrow(self, dim: int, start: int, length: int, step: int = 1) -> "Value":
+        shape, strides = list(self.shape), list(self.strides)
+        shape[dim], strides[dim] = length, strides[dim] * step
+        return self.view(shape, strides, start * self.strides[dim])
+
+    def expand(self, shape: Shape) -> "Value":
+        return self.view(shape, layouts.broadcast_strides(self.shape, self.strides, shape))
+
+    def reinterpret(self, dtype: str) -> "Value":
+        assert ITEMSIZE[dtype] == ITEMSIZE[self.dtype]
+        return replace(self, dtype=dtype)
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A scalar argument. Plans are shared between its values, so a family asks `Planner.test` about them."""
+
+    dtype: str
+    is_array: bool = False  # a 0-d array, whose own dtype can decide the result's
+    slot: int = -1
+
+
+@dataclass(frozen=True)
+class Map:
+    """Write a scalar function of the inputs, broadcast to its shape, into a view."""
+
+    function: str | Callable[..., Any]
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value]
+    core: Core | None  # None where it stands for no launch
+    launches: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Run a Routine, named `module.name` under kernels/. One with no outputs is a check."""
+
+    routine: Any
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+    core: Core | None
+    launches: tuple[int, ...]
+    params: dict[str, Any]
+
+
+Guard = tuple[int, Callable[[Any], Any], Any]  # a scalar's slot, a question about its value, and the answer
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """At run time the slots hold the arguments, the members of tensor lists, the outputs, then the constants."""
+
+    op: str
+    arch: str
+    launches: tuple[Launch, ...]
+    caveats: tuple[str, ...]
+    narrowings: tuple[str, ...]  # where the chip silently computes in less precision than it was given
+    workspace_size: int
+    work: tuple[Map | Compute, ...]
+    inputs: tuple[tuple[str, Buffer], ...]  # tensors, by name
+    scalars: tuple[Scalar, ...]
+    outputs: tuple[Buffer, ...]
+    absent: frozenset[int]  # the positions of outputs that were not asked for, which come back as None
+    constants: tuple[tuple[Any, str], ...]
+    guards: tuple[Guard, ...]
+    out_is_self: bool
+    returns_self: bool  # the result is the first argument, untouched
+    is_data_dependent: bool  # the outputs' shapes are upper bounds
+
+    def fits(self, values: Sequence[Any]) -> bool:
+        """Whether these scalars take the route that was planned."""
+        for slot, question, answer in self.guards:
+            value = values[slot]
+            try:
+                if question(value.item() if hasattr(value, "item") else value) != answer:
+                    return False
+            except OverflowError:  # binding then refuses the number
+                return False
+        return True

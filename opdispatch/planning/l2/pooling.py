@@ -1,0 +1,122 @@
+"""Pooling over the last two dimensions."""
+
+import math
+from dataclasses import replace
+
+from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
+from opdispatch.core.layouts import Shape
+from opdispatch.planning import l0
+from opdispatch.planning.ir import Value
+from opdispatch.planning.l2.cube import trans_data
+from opdispatch.planning.l2.windows import LARGEST, Window, per_axis, positions, window_of
+from opdispatch.planning.planner import Planner
+
+INDEX_BYTES = 4  # of each index in a mask
+
+
+def _check_images(x: Value) -> None:
+    if x.rank not in (3, 4) or 0 in x.shape[-2:]:
+        raise refusal(f"self has the shape {list(x.shape)}, but must be [C, H, W] or [N, C, H, W] with H and W above 0")
+
+
+def _planes(x: Value) -> Value:
+    return x.reshape([math.prod(x.shape[:-2]), *x.shape[-2:]])
+
+
+def _cast_for_kernel(p: Planner, x: Value) -> Value:
+    if x.dtype in p.listed("in_float16"):
+        p.narrowing(f"{x.dtype} is pooled in float16 on {p.arch.name}")
+        return l0.cast(p, x, "float16")
+    return l0.cast(p, x, "float32") if x.dtype in p.listed("in_float32") else x
+
+
+def _max_window(p: Planner, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape) -> Window:
+    window = window_of(per_axis("kernel_size", kernel_size, 2, 1), stride or kernel_size, padding, dilation)
+    if any(slide.padding > slide.size // 2 for slide in window):
+        raise refusal(f"padding is {list(padding)}, but must be at most half of kernel_size, {list(kernel_size)}")
+    if set(dilation) != {1} and not p.rule("dilates"):
+        raise refusal(f"dilation is {list(dilation)}, but must be 1")
+    return window
+
+
+def _max_shape(p: Planner, x: Value, window: Window, ceil_mode: bool, index_dtype: str) -> Shape:
+    _check_images(x)
+    plane = math.prod(x.shape[-2:])
+    if plane > p.rule("max_plane", plane):
+        raise refusal(f"self has {plane} elements in each channel, but the most is {p.rule('max_plane')}")
+    if plane > LARGEST and index_dtype == "int32":
+        raise DispatchError(f"self has {plane} elements in each channel, too many for 32-bit indices", NO_KERNEL)
+    return (*x.shape[:-2], *positions(window, x.shape[-2:], ceil_mode))
+
+
+def max_pool_with_indices(
+    p: Planner, x: Value, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape, ceil_mode: bool
+) -> tuple[Value, Value]:
+    window, index_dtype = _max_window(p, kernel_size, stride, padding, dilation), p.out_dtype("int64", 1)
+    shape = _max_shape(p, x, window, ceil_mode, index_dtype)
+    x = l0.contiguous(p, x)
+    result, indices = p.new(shape, x.dtype), p.new(shape, "int32" if p.rule("int32_indices") else index_dtype)
+    p.launch(p.rule("pool_kernel"), [x], [result, indices])
+    p.compute("pooling.max_pool", [_planes(x)], [_planes(result), _planes(indices)], window=window)
+    return result, l0.cast(p, indices, index_dtype)
+
+
+def max_pool_with_mask(
+    p: Planner, x: Value, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape, ceil_mode: bool
+) -> tuple[Value, Value]:
+    """The mask holds the bytes of PyTorch's indices as int32, so `mask.view("int32")` gives those."""
+    window, dtype = _max_window(p, kernel_size, stride, padding, dilation), x.dtype
+    shape = _max_shape(p, x, window, ceil_mode, "int32")
+    p.caveat("the chip's mask has a shape and a layout that are not known; this one holds int32 indices as bytes")
+    is_unit = all(slide.size == 1 for slide in window)
+    kernel = (is_unit and p.rule("unit_window_kernel")) or p.rule("pool_kernel")
+    x, mask = l0.contiguous(p, x), p.new([*shape[:-1], shape[-1] * INDEX_BYTES], "int8")
+    if kernel == "MaxPoolWithArgmaxV1":
+        x = _cast_for_kernel(p, x)
+        tiled = p.new(shape, x.dtype)
+        p.launch(kernel, [trans_data(p, x)], [tiled, mask])
+        result = trans_data(p, tiled)
+    else:
+        result = p.new(shape, dtype)
+        p.launch(kernel, [x], [result, mask])
+    indices = replace(_planes(result), buffer=mask.buffer, dtype="int32")
+    p.compute("pooling.max_pool", [_planes(x)], [_planes(result), indices], window=window)
+    return l0.cast(p, result, dtype), mask
+
+
+def _record_products(p: Planner, x: Value, shape: Shape) -> tuple[Value, Value]:
+    """Record the route that sums each window by two matrix products. Returns x as they take it, and the result."""
+    p.caveat("the matrix products may add TransData and further casts; here only their input is rounded")
+    (height, width), (rows, columns), dtype = x.shape[-2:], shape[-2:], x.dtype
+    x = _cast_for_kernel(p, x)
+    left, right = p.new([rows, height], x.dtype), p.new([width, columns], x.dtype)
+    scales = p.new([rows, columns], dtype)
+    p.launch("AdaptiveAvgPool2dAssistMatrix", [], [left, right, scales])
+    sums = p.record("BatchMatMulV2", [left, x], [*shape[:-1], width], x.dtype)
+    sums = p.record("BatchMatMulV2", [sums, right], shape, x.dtype)
+    if sums.dtype != dtype:
+        sums = p.record("Cast", [sums], shape, dtype, hidden=True)
+    return x, p.record("Mul", [sums, scales], shape, dtype)
+
+
+def _record_channels_last(p: Planner, x: Value, shape: Shape) -> Value:
+    *batch, channels, rows, columns = range(x.rank)
+    order = [*batch, rows, columns, channels]
+    pooled = p.record("AdaptiveAvgPool3d", [l0.transposed(p, x, order)], [shape[axis] for axis in order], x.dtype)
+    return l0.transposed(p, pooled, [order.index(axis) for axis in range(x.rank)])
+
+
+def adaptive_avg_pool(p: Planner, x: Value, output_size: Shape) -> Value:
+    _check_images(x)
+    shape = (*x.shape[:-2], *per_axis("output_size", output_size, 2, 0))
+    x = l0.contiguous(p, x)
+    if shape[-2:] == (1, 1):
+        result = p.record("ReduceMean", [x], shape, x.dtype)
+    elif p.rule("average_by") == "products":
+        x, result = _record_products(p, x, shape)
+    elif p.rule("average_by") == "channels_last":
+        result = _record_channels_last(p, x, shape)
+    else:
+        result = p.record("AdaptiveAvgPool2d", [x], shape, x.dtype)
+    p.compute("pooling.adaptive_average", [_planes(x)], [_planes(result)])
+    return result

@@ -1,0 +1,204 @@
+"""From a call's specs to its Plan: the checks that all ops share, the op's family, then the write-back."""
+
+import functools
+import importlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from opdispatch import registry
+from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
+from opdispatch.core.specs import TensorSpec
+from opdispatch.planning import l0
+from opdispatch.planning.ir import MAX_RANK, Buffer, Map, Plan, Scalar, Value
+from opdispatch.planning.planner import Planner
+from opdispatch.registry.facts import Architecture, Op
+
+
+class Stored(NamedTuple):
+    """A tensor whose storage is known: its offset in it, and its size, in elements."""
+
+    spec: TensorSpec
+    offset: int
+    storage_size: int
+
+
+class Request(NamedTuple):
+    """All that a plan depends on, but for the values of scalars.
+
+    An argument is a TensorSpec or Stored, a tuple of those, a Scalar, an attribute's value, or None.
+    """
+
+    op: Op
+    arch: Architecture
+    api: str
+    arguments: tuple[Any, ...]
+    outs: tuple[TensorSpec | None, ...]
+    out_is_self: bool = False
+    numbers: str = ""  # the `number` attributes as written, since 1 equals 1.0 and 0.0 equals -0.0
+
+
+def plan(request: Request, values: Sequence[Any]) -> Plan:
+    """Plan a call, whose scalars are at their positions in `values`. A refusal names the chips that would take it."""
+    try:
+        return plan_quietly(request, values)
+    except DispatchError as error:
+        message = f"{request.op.name} on {request.arch.name}: {error}"
+        if error.chip_refuses:
+            others = takers(request, values)
+            message += f". Accepted on {', '.join(others)}" if others else ". No architecture accepts this call"
+        raise DispatchError(message, error.status, error.chip_refuses) from None
+
+
+def takers(request: Request, values: Sequence[Any]) -> list[str]:
+    """The architectures that accept a call."""
+    names = []
+    for arch in registry.current().architectures.values():
+        try:
+            plan_quietly(request._replace(arch=arch), values)
+            names.append(arch.name)
+        except DispatchError:
+            pass
+    return names
+
+
+@functools.cache
+def _family(name: str) -> Callable[..., Any]:
+    module, _, function = name.partition(".")
+    try:
+        return getattr(importlib.import_module(f"opdispatch.planning.l2.{module}"), function)
+    except (ModuleNotFoundError, AttributeError):
+        raise DispatchError(f"the registry names the family {name!r}, which does not exist") from None
+
+
+def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
+    op, arch = p.op, p.arch
+    needed = [op, *map(p.registry.op, filter(None, (op.runs_as, *op.aclop_without)))]
+    missing = next(
+        (f"aclnn{each.name} is missing on {arch.name}" for each in needed if arch.is_among(each.missing_on)), ""
+    )
+    if api == "aclnn" and not missing:
+        if op.family is None:
+            raise DispatchError("opdispatch knows its dtypes but has no kernel for it, so it cannot run", NO_KERNEL)
+        return _family(op.family) if isinstance(op.family, str) else op.family
+    cause = missing if api == "aclnn" else "the aclop path was asked for"
+    if not p.rule("aclop"):
+        raise refusal(f"{cause}, and {arch.name} has no aclop path", NO_KERNEL)
+    if op.aclop is None:
+        raise DispatchError(f"{cause}, and opdispatch does not model this op's aclop form", NO_KERNEL)
+    p.api, p.api_reason = "aclop", f"aclop path, as {missing}; " if api == "aclnn" else "aclop path; "
+    return _family(op.aclop)
+
+
+def _tensor(given: TensorSpec | Stored, slot: int) -> Value:
+    return Value.of(Buffer(given.spec, slot, given[1:]) if isinstance(given, Stored) else Buffer(given, slot))
+
+
+def _arguments(request: Request, free_slots: Iterator[int]) -> tuple[list[Any], list[tuple[str, Value]]]:
+    """The family's arguments, and the tensors among them by name."""
+    arguments, tensors = [], []
+    for slot, (parameter, given) in enumerate(zip(request.op.signature.parameters, request.arguments, strict=True)):
+        if isinstance(given, TensorSpec | Stored):
+            given = _tensor(given, slot)
+            tensors.append((parameter.name, given))
+        elif parameter.kind == "Tensor[]" and given is not None:
+            given = [member and _tensor(member, next(free_slots)) for member in given]
+            tensors += [(f"{parameter.name}[{at}]", member) for at, member in enumerate(given) if member]
+        arguments.append(given)
+    return arguments, tensors
+
+
+def _check_arguments(p: Planner, arguments: Sequence[Any], tensors: Sequence[tuple[str, Value]]) -> None:
+    signature = p.op.signature
+    outs = [(name, out) for name, out in zip(signature.outputs, p.outs, strict=True) if out]
+    dtypes = [(label, x.dtype) for label, x in (*tensors, *outs)]
+    for parameter, given in zip(signature.parameters, arguments, strict=True):
+        if isinstance(given, Scalar) and parameter.kind == "Scalar":
+            dtypes.append((parameter.name, given.dtype))
+        elif parameter.kind == "dtype" and given:
+            dtypes.append((parameter.name, given))
+    for label, dtype in dtypes:
+        if (name := label.partition("[")[0]) not in p.op.deferred:
+            p.require(name, dtype, label)
+    for label, x in tensors:
+        if x.rank > MAX_RANK and not p.rule("any_rank"):
+            raise refusal(f"{label} has rank {x.rank}, but the most is {MAX_RANK}")
+        if x.rank > MAX_RANK:
+            p.caveat(f"this op checks no rank, but what its kernels do above rank {MAX_RANK} is not known")
+
+
+def _workspace_size(p: Planner) -> int:
+    """The most bytes of intermediates that are alive during one launch."""
+    # The last kernel writes a contiguous out itself.
+    outside = p.uploads | {
+        node.inputs[0].buffer
+        for node in p.work
+        if isinstance(node, Map) and not node.launches and not node.outputs[0].is_intermediate
+    }
+    lives: dict[Buffer, list[int]] = {}
+    for position, buffers in enumerate(p.touched):
+        for buffer in buffers:
+            if buffer.slot is None and buffer not in outside:
+                lives.setdefault(buffer, []).append(position)
+    changes = [0] * (len(p.touched) + 1)
+    for buffer, positions in lives.items():
+        changes[positions[0]] += buffer.spec.nbytes
+        changes[positions[-1] + 1] -= buffer.spec.nbytes
+    return max(itertools.accumulate(changes))
+
+
+def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
+    """As `plan`, with errors that give the cause alone."""
+    op = request.op
+    p = Planner(registry.current(), op, request.arch, values)
+    family = _choose_family(p, request.api)
+    free_slots = itertools.count(len(request.arguments))
+    arguments, tensors = _arguments(request, free_slots)
+    out_slots = [next(free_slots) for _ in request.outs]
+    p.outs = [_tensor(spec, slot) if spec else None for spec, slot in zip(request.outs, out_slots, strict=True)]
+    p.out_is_self, p.first_constant_slot = request.out_is_self, next(free_slots)
+    _check_arguments(p, arguments, tensors)
+
+    try:
+        returned = family(p, *arguments)
+    except OverflowError:
+        raise DispatchError("a size or a number among the arguments is too large") from None
+    results = [returned] if isinstance(returned, Value) else list(returned)
+    names = op.signature.outputs if op.written is None else [op.signature.names[op.written]]
+    outputs = []
+    for position, (result, out, slot) in enumerate(zip(results, p.outs, out_slots, strict=True)):
+        if result is None:
+            outputs.append(Buffer(TensorSpec([0], "bool"), slot))
+            continue
+        if out and p.is_data_dependent:
+            l0.require_distinct_places(out, names[position])
+        if out is None or p.is_data_dependent:
+            p.out_dtype(result.dtype, position)
+            out = _tensor(TensorSpec(result.shape, result.dtype), slot)
+        if not p.returns_self:
+            l0.view_copy(p, result, out, names[position])
+        outputs.append(out.buffer)
+    if p.is_data_dependent:
+        p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
+    if request.arch.is_among(op.undocumented_on):
+        p.caveat(f"the vendor's manual does not list this op for {request.arch.name}, though its code accepts it")
+    if not any(result.size for result in results if result):
+        p.launches, p.touched, p.work = [], [], [node for node in p.work if not node.outputs and not node.launches]
+    return Plan(
+        op=op.name,
+        arch=request.arch.name,
+        launches=tuple(p.launches),
+        caveats=tuple(p.caveats),
+        narrowings=tuple(p.narrowings),
+        workspace_size=_workspace_size(p),
+        work=tuple(p.work),
+        inputs=tuple((name, x.buffer) for name, x in tensors),
+        scalars=tuple(given for given in arguments if isinstance(given, Scalar)),
+        outputs=tuple(outputs),
+        absent=frozenset(position for position, result in enumerate(results) if result is None),
+        constants=tuple(p.constants),
+        guards=tuple(p.guards),
+        out_is_self=request.out_is_self,
+        returns_self=p.returns_self,
+        is_data_dependent=p.is_data_dependent,
+    )

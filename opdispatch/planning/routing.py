@@ -1,0 +1,73 @@
+"""The L0 look-up: which kernel and core take a dtype on a chip, and why."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from opdispatch.core.dtypes import in_order
+from opdispatch.core.errors import NO_KERNEL, refusal
+from opdispatch.core.specs import Core
+from opdispatch.planning.ir import Value
+from opdispatch.registry.facts import Architecture, Kernel, Registry
+
+PREDICATES: dict[str, Callable[[Value, Any], bool]] = {
+    "min_rank": lambda x, limit: x.rank >= limit,
+    "max_rank": lambda x, limit: x.rank <= limit,
+    "min_elements": lambda x, limit: x.size >= limit,
+    "max_elements": lambda x, limit: x.size <= limit,
+    "max_bytes": lambda x, limit: x.nbytes <= limit,
+    "last_dim_multiple_of": lambda x, factor: x.shape[-1] % factor == 0,
+    "contiguous": lambda x, wanted: x.is_contiguous == wanted,
+}
+
+
+class Route(NamedTuple):
+    kernel: str
+    core: Core
+    reason: str
+
+
+def _objection(
+    registry: Registry, arch: Architecture, kernel: Kernel, dtype: str, target: str, inputs: Sequence[Value]
+) -> str | None:
+    """Why the kernel cannot run on AiCore, if it cannot."""
+    if kernel.targets:
+        if dtype not in kernel.targets or target not in registry.dtypes(kernel.targets[dtype], arch):
+            return f"{dtype} to {target} is not an AiCore pair of {kernel.name} on {arch.name}"
+    elif dtype not in (listed := registry.dtypes(kernel.aicore, arch)):
+        if not listed:
+            return f"{kernel.name} has no AiCore kernel on {arch.name}"
+        return f"{dtype} is not in {kernel.name}'s AiCore list on {arch.name} ({' '.join(in_order(listed))})"
+    conditions = {name: limit for each in kernel.when.on(arch) for name, limit in each.items()}
+    for name, limit in conditions.items():
+        for x in inputs:
+            # A scalar operand has no rank, size or layout to object to.
+            if limit is not None and x.rank and not PREDICATES[name](x, limit):
+                return f"{x.spec} fails the condition {name}: {limit} of {kernel.name} on {arch.name}"
+    return None
+
+
+def route(
+    registry: Registry,
+    arch: Architecture,
+    name: str,
+    dtype: str,
+    target: str,
+    inputs: Sequence[Value] = (),
+    declined: str | None = None,
+) -> Route:
+    """Follow a kernel's fallbacks until one takes the call. `declined` is a family's reason to skip the first."""
+    reasons: list[str] = []
+    while True:
+        kernel = registry.kernels[name]
+        objection = _objection(registry, arch, kernel, dtype, target, inputs) or declined
+        if objection is None:
+            taken = f"{dtype} to {target} is an AiCore pair" if kernel.targets else f"{dtype} is in the AiCore list"
+            return Route(name, "AiCore", "; ".join([*reasons, f"{taken} of {name} on {arch.name}"]))
+        reasons.append(objection)
+        if kernel.otherwise in ("aicpu", "error"):
+            break
+        name, declined = kernel.otherwise, None
+    takes_it = not kernel.aicpu.entries or {dtype, target} <= registry.dtypes(kernel.aicpu, arch)
+    if kernel.otherwise == "error" or not takes_it:
+        raise refusal(f"{'; '.join(reasons)}, and {name} has no AiCpu kernel for it", NO_KERNEL)
+    return Route(kernel.aicpu_kernel or name, "AiCpu", "; ".join(reasons))

@@ -1,0 +1,132 @@
+"""Findings and reports, and their file. docs/check.md gives its format."""
+
+import dataclasses
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from opdispatch.output import files
+
+# The worst first.
+Kind = Literal["refused", "host_fallback", "aicpu", "precision", "porting", "hidden_copy", "not_modelled"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Outcome = Literal["finished", "failed", "interrupted", "timeout", "steps"]
+Coverage = Literal["planned", "dtype_only", "not_modelled"]
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+    source: str = ""
+
+
+@dataclass
+class Finding:
+    """One cause at one line, and how often it was met."""
+
+    kind: Kind
+    arch: str | None
+    aten: str | None
+    op: str | None
+    kernel: str | None
+    count: int
+    file: str
+    line: int
+    message: str
+    source: str = ""
+    library: str | None = None  # `file:line` of the library code under the user's line
+    backward: bool = False  # met in the backward pass; the line is the forward one
+    dtype: str | None = None  # where a dtype is the cause
+    bytes: int = 0
+    fix: str | None = None
+    ranks: list[int] = field(default_factory=list)
+    new: bool = True  # not in the baseline
+
+
+@dataclass
+class Run:
+    """One run of the code, for one architecture."""
+
+    arch: str
+    outcome: Outcome = "finished"
+    exit_status: int = 0  # the script's; negative for a signal
+    used_device: bool = False
+    calls: dict[Coverage, int] = field(default_factory=lambda: dict.fromkeys(get_args(Coverage), 0))
+    peak_bytes: int = 0  # on one device
+    peak_at: Place | None = None
+    origins: dict[str, Place] = field(default_factory=dict)  # where each dtype first came onto the device
+
+
+def _cause(finding: Finding) -> tuple[Any, ...]:
+    return finding.kind, finding.arch, finding.aten, finding.op, finding.kernel, finding.dtype, finding.file
+
+
+@dataclass
+class Report:
+    """What `check` found."""
+
+    findings: list[Finding]
+    runs: list[Run] = field(default_factory=list)
+    facts_date: str = ""
+    command: str = ""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with files.replacing(path) as file:
+            data = dataclasses.asdict(dataclasses.replace(self, findings=worst_first(self.findings)))
+            file.write(json.dumps({"version": VERSION, **data}, indent=1) + "\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Report":
+        return files.parse_versioned(files.read_text(path, "report"), path, cls, "report", VERSION)
+
+    def __str__(self) -> str:
+        from opdispatch.output import text
+        from opdispatch.reports.summary import report_view
+
+        return text.as_text(report_view(self), width=120)
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (KINDS.index(finding.kind), -finding.bytes, -finding.count))
+
+
+def merged(arch: str, parts: Iterable[Report]) -> tuple[list[Finding], Run]:
+    """The reports of one run's processes as one."""
+    findings: dict[tuple[Any, ...], Finding] = {}
+    total = Run(arch)
+    for part in parts:
+        for finding in part.findings:
+            key = (*_cause(finding), finding.line, finding.library, finding.backward)
+            kept = findings.setdefault(key, finding)
+            if kept is not finding:
+                kept.count, kept.bytes = kept.count + finding.count, kept.bytes + finding.bytes
+                kept.ranks = sorted({*kept.ranks, *finding.ranks})
+        for run in part.runs:
+            total.used_device |= run.used_device
+            total.outcome = run.outcome if total.outcome == "finished" else total.outcome
+            total.calls = {coverage: count + run.calls[coverage] for coverage, count in total.calls.items()}
+            total.origins = run.origins | total.origins
+            if run.peak_bytes > total.peak_bytes:
+                total.peak_bytes, total.peak_at = run.peak_bytes, run.peak_at
+    return list(findings.values()), total
+
+
+def mark_known(report: Report, baseline: Report) -> None:
+    """Clear `new` on what the baseline has. A line is known by its text, so it may move or be indented anew."""
+
+    def by_text(findings: list[Finding]) -> dict[tuple[Any, ...], dict[int, list[Finding]]]:
+        grouped: dict[tuple[Any, ...], dict[int, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+        for finding in sorted(findings, key=lambda finding: finding.line):
+            grouped[*_cause(finding), "".join(finding.source.split())][finding.line].append(finding)
+        return grouped
+
+    known = Counter({key: len(lines) for key, lines in by_text(baseline.findings).items()})
+    for key, lines in by_text(report.findings).items():
+        for on_one_line in list(lines.values())[: known[key]]:
+            for finding in on_one_line:
+                finding.new = False

@@ -1,0 +1,145 @@
+"""Which line of the user's code, and of a library under it, is running."""
+
+import contextlib
+import dis
+import functools
+import linecache
+import os
+import site
+import sys
+import sysconfig
+import threading
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+from opdispatch.reports.model import Place
+
+USER, LIBRARY, TORCH, OURS = range(4)
+
+_OWN_FOLDER = str(Path(__file__).parents[1]) + os.sep
+_STANDARD = sysconfig.get_path("stdlib") + os.sep
+_INSTALLED = tuple(folder + os.sep for folder in (*site.getsitepackages(), site.getusersitepackages()))
+_START = os.getcwd()  # the script may change it
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+    library: tuple[str, int] | None = None
+    backward: bool = False
+
+
+@functools.lru_cache(4096)
+def owner(file: str) -> int:
+    if file.startswith((_OWN_FOLDER, "<frozen")):
+        return OURS
+    if file.startswith("<"):
+        return USER if file.startswith(("<stdin", "<ipython", "<python")) else OURS
+    installed = next((folder for folder in _INSTALLED if file.startswith(folder)), None)
+    if installed is None:
+        return OURS if file.startswith((_STANDARD, sysconfig.get_path("scripts") + os.sep)) else USER
+    package = file[len(installed) :].partition(os.sep)[0].removesuffix(".py")
+    if package == "typing_extensions":  # it wraps what is deprecated
+        return OURS
+    return TORCH if package == "torch" else USER if package == _main_package() else LIBRARY
+
+
+def _main_package() -> str | None:
+    """The installed package that `-m` runs, which is the user's code unless it only starts other code."""
+    spec = getattr(sys.modules.get("__main__"), "__spec__", None)
+    name = spec.name.partition(".")[0] if spec else None
+    return None if name in ("pytest", "accelerate", "ipykernel_launcher", "IPython") else name
+
+
+def owner_of(frame: FrameType) -> int:
+    # `python -c` and exec share one file name with the code that dataclasses generate.
+    if frame.f_code.co_filename == "<string>" and frame.f_globals.get("__name__") == "__main__":
+        return USER
+    return owner(frame.f_code.co_filename)
+
+
+def here() -> Site:
+    """The innermost line of the user's, and the innermost under it, preferring any other library to torch."""
+    frame: FrameType | None = sys._getframe(1)
+    under, under_owner = None, OURS
+    main = threading.main_thread().ident
+    is_worker = threading.get_ident() != main
+    while frame is not None:
+        whose = owner_of(frame)
+        if whose == USER:
+            return Site(frame.f_code.co_filename, frame.f_lineno, under)
+        if whose < under_owner:
+            under, under_owner = (frame.f_code.co_filename, frame.f_lineno), whose
+        frame = frame.f_back
+        if frame is None and is_worker and main:  # a library's own thread works for the line that waits for it
+            frame, is_worker = sys._current_frames().get(main), False
+    return Site(*under or ("<unknown>", 0))
+
+
+def caller(beyond: int = OURS) -> FrameType:
+    """The innermost frame that is not ours, nor torch's if `beyond` is TORCH."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and owner_of(frame) >= beyond:
+        frame = frame.f_back
+    return frame
+
+
+def has_users_under(code: CodeType) -> bool:
+    """Whether the innermost running call of this code has gone on into the user's."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code is not code:
+        if owner_of(frame) == USER:
+            return True
+        frame = frame.f_back
+    return False
+
+
+def is_users(frame: FrameType) -> bool:
+    return owner_of(frame) == USER
+
+
+@functools.lru_cache(4096)
+def callee(code: CodeType, offset: int) -> str:
+    """The name of what the instruction at this offset calls, such as `reshape`, or else the instruction's own."""
+    *earlier, current = (each for each in dis.get_instructions(code) if each.offset <= offset)
+    if "CALL" not in current.opname or current.positions is None:
+        return current.opname
+    # A call and the look-up of its function start at the same place in the source.
+    start = current.positions.lineno, current.positions.col_offset
+    for each in reversed(earlier):
+        if each.opname.startswith("LOAD") and each.positions and each.positions[::2] == start:
+            return str(each.argval)
+    return current.opname
+
+
+@functools.lru_cache(4096)
+def constants_of_call(code: CodeType, offset: int) -> str | None:
+    """The text of the constant arguments, if what the instruction at this offset looks up is called at once."""
+    instructions = [each for each in dis.get_instructions(code) if each.opname not in ("EXTENDED_ARG", "PUSH_NULL")]
+    current, *later = instructions[sum(each.offset <= offset for each in instructions) - 1 :]
+    if not (current.opname in ("LOAD_ATTR", "LOAD_METHOD") and current.positions):
+        return None
+    for count, each in enumerate(later):
+        if each.positions and each.positions[::2] == current.positions[::2]:
+            constants = [argument.argrepr for argument in later[:count] if argument.opname == "LOAD_CONST"]
+            return " ".join(constants) if "CALL" in each.opname or each.opname == "KW_NAMES" else None
+    return None
+
+
+@functools.lru_cache(4096)
+def has_branch(code: CodeType, line: int) -> bool:
+    instructions = (each for each in dis.get_instructions(code) if each.positions and each.positions.lineno == line)
+    return any("JUMP" in each.opname and "_IF_" in each.opname for each in instructions)
+
+
+def short_path(file: str) -> str:
+    """Relative to where the run started or to the installed packages, so that reports compare across machines."""
+    for folder in (*_INSTALLED, os.environ.get("OPDISPATCH_CHECK_ROOT", _START)):
+        with contextlib.suppress(ValueError):
+            return Path(file).relative_to(folder).as_posix()
+    return file
+
+
+def place(site: Site) -> Place:
+    return Place(short_path(site.file), site.line, linecache.getline(site.file, site.line).strip()[:400])
