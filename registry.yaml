@@ -4,32 +4,37 @@ version: 1
 facts_date: August 2026
 default_architecture: ascend910b
 
-# Traits:
-#   aclop                 the older, non-aclnn path exists
-#   memory_copy_bytes     up to this size, TensorMove is a device memory copy and no launch
-#   narrow_scalars        a floating scalar counts as float32, and a complex one as complex64
-#   view_copy_any_layout  the dtype alone decides ViewCopy's core
+source: the public sources of CANN
+
+# docs/options.md explains the traits.
 architectures:
   ascend910:
     npu_arch: DAV_1001
     aliases: [910A, 910ProA, 910ProB, 910PremiumA]
-    traits: {aclop: true, memory_copy_bytes: 800000, narrow_scalars: false, view_copy_any_layout: false}
+    traits:
+      <<: &copy_thresholds
+        view_copy_max_rank: 4
+        view_copy_min_run: 32
+        as_strided_row_multiple: 64
+        slice_v2_elements: 1048576
+      aclop: true
+      memory_copy_bytes: 800000
   ascend310p:
     npu_arch: DAV_2002
     aliases: [310P1, 310P2, 310P3, 310P4, 310P5, 310P6, 310P7, Atlas 300I]
-    traits: {aclop: true, memory_copy_bytes: 31, narrow_scalars: false, view_copy_any_layout: false}
+    traits: {<<: *copy_thresholds, aclop: true, memory_copy_bytes: 31}
   ascend310b:
     npu_arch: DAV_3002
     aliases: [310B1, 310B2, 310B3, 310B4]
-    traits: {aclop: true, memory_copy_bytes: 0, narrow_scalars: false, view_copy_any_layout: false}
+    traits: {<<: *copy_thresholds, aclop: true, memory_copy_bytes: 0}
   ascend910b:
     npu_arch: DAV_2201
     aliases: [910B1, 910B2, 910B2C, 910B3, 910B4, 910B4-1, A2, 910_93*, A3, 910C]
-    traits: {aclop: true, memory_copy_bytes: 400000, narrow_scalars: false, view_copy_any_layout: false}
+    traits: {<<: *copy_thresholds, aclop: true, memory_copy_bytes: 400000}
   ascend950:
     npu_arch: DAV_3510
     aliases: [950PR*, 950DT*, 910_95*, A5, regbase]
-    traits: {aclop: false, memory_copy_bytes: 400000, narrow_scalars: true, view_copy_any_layout: true}
+    traits: {<<: *copy_thresholds, aclop: false, memory_copy_bytes: 400000, narrow_scalars: true, view_copy_any_layout: true}
 
 chip_groups:
   older: 910 310p 310b

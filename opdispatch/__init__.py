@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from opdispatch.reports.model import Finding, Report
     from opdispatch.traces import Trace, trace
 
+__version__ = "0.2.0"
+
 __all__ = [
     "DispatchError",
     "Executor",

@@ -1,15 +1,5 @@
 # Products, sums, quotients and powers. Names that are not explained here are in pointwise.yaml.
 #
-# l2/arithmetic.py consults these:
-#   checks_cast    the compute dtype must be castable to out
-#   mixed_inputs   a 16-bit float with float32 goes to the kernel with no Cast
-#   strided_rank   up to this rank, inputs of one AiCore dtype skip Contiguous (as do mixed pairs of any rank)
-#   muls_kernel    these dtypes, with a scalar in muls_scalars, launch Muls
-#   axpy, axpy_v2  these dtypes launch that kernel when alpha is not 1; the others launch Mul first
-#   always_scaled  these launch Mul first whatever alpha is
-#   axpy_in_float32  these are cast to float32 for Axpy
-#   reversed       the result is other - alpha * self
-#
 # l2/division.py takes `uncast`, `in_DTYPE` and `out` with a rounding mode's name before them, and these:
 #   truncate_div            TruncateDiv replaces RealDiv and Trunc
 #   truncated_with_float32  TruncateDiv takes these beside float32 with no Cast

@@ -15,7 +15,7 @@ import torch
 from hypothesis import strategies as st
 
 import opdispatch as od
-from opdispatch.api import dispatch
+from opdispatch import registry
 from opdispatch.cli import main
 from opdispatch.core.arrays import numpy_dtype
 from opdispatch.core.dtypes import BOOL, COMPLEX, INTEGER, REAL_OF, kind, widened
@@ -138,12 +138,12 @@ def launched(op, *args, **kwargs):
 @contextlib.contextmanager
 def generic_kernels():
     """Run every step in its NumPy form, as AiCpu launches do."""
-    dispatch.forget_plans()
+    registry.install(registry.current().copy())
     try:
         with mock.patch.object(cpu, "_native_jobs", lambda step: None):
             yield
     finally:
-        dispatch.forget_plans()
+        registry.install(registry.current().copy())
 
 
 def python(*arguments, cwd=None, **environment):

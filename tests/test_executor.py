@@ -48,10 +48,12 @@ def test_scalars_share_a_plan_unless_the_route_depends_on_them():
 
 
 def test_the_plan_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(dispatch, "CACHE_SIZE", 8)
+    caches = [dispatch._plans, dispatch._fast_path.shortcuts]
+    for cache in caches:
+        monkeypatch.setattr(cache, "capacity", 8)
     for size in range(1, 40):
         od.execute("Mul", np.ones(size, "float32"), 2)
-    assert len(dispatch._plans) <= 8 and len(dispatch._shortcuts) <= 8
+    assert all(0 < len(cache) <= 8 for cache in caches)
 
 
 def test_traces_and_architectures_nest():

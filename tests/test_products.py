@@ -14,6 +14,7 @@ from opdispatch import registry
 from opdispatch.core.notation import parse_call
 from opdispatch.kernels.routines import products
 from opdispatch.planning import dtype_support
+from opdispatch.registry.scope import current_target
 from opdispatch.runtime import fusion
 
 BACKWARD = "ConvolutionBackward T[1,4,3,3] T[1,2,5,5] T[4,2,3,3]"
@@ -28,7 +29,7 @@ def call(text, dtype="float32"):
 def plan_of(text, dtype="float32", arch="910b"):
     (name, *args), kwargs = call(text, dtype)
     op = registry.current().op(name)
-    return dtype_support.plan_example(op, registry.current().architecture(arch), op.signature.bind(args, kwargs))
+    return dtype_support.plan_example(op, current_target(arch), op.signature.bind(args, kwargs))
 
 
 @pytest.mark.parametrize(

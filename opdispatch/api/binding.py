@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from opdispatch import registry
 from opdispatch.api.tensor import Tensor
 from opdispatch.core import arrays
 from opdispatch.core.dtypes import SCALAR_DTYPES, kind
-from opdispatch.core.errors import DispatchError, refusal
+from opdispatch.core.errors import DispatchError, in_call, refusal
 from opdispatch.core.signature import TENSOR_KINDS, Parameter
 from opdispatch.core.specs import TensorSpec, whole_numbers
 from opdispatch.planning.ir import Scalar
 from opdispatch.planning.pipeline import Request, Stored
-from opdispatch.registry import scope
 from opdispatch.registry.facts import Op
+from opdispatch.registry.target import Target
 
 
 @dataclass
-class Call:
+class BoundCall:
     """A bound call. A tensor's slot in `values` holds an array, or None where only a spec was given."""
 
     request: Request
@@ -72,11 +71,11 @@ def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | No
     return Stored(spec, value.storage_offset, value.storage_size) if isinstance(value, Tensor) else spec, array
 
 
-def _form(op: Op, arguments: Sequence[Any]) -> tuple[Op, int | None]:
+def _form(target: Target, op: Op, arguments: Sequence[Any]) -> tuple[Op, int | None]:
     """The op or its scalar twin, and the position of a left-hand operand that may be a scalar."""
     if op.scalar_form is None:
         return op, None
-    twin = registry.current().op(op.scalar_form)
+    twin = target.registry.op(op.scalar_form)
     pairs = zip(op.signature.parameters, twin.signature.parameters, strict=True)
     position = next(at for at, (mine, theirs) in enumerate(pairs) if mine.kind != theirs.kind)
     left = 0 if position == 1 and not op.is_inplace else None
@@ -120,15 +119,15 @@ def _given_outs(op: Op, arguments: Sequence[Any], out: Any) -> list[Any]:
     return outs
 
 
-def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, arch: str | None, api: str) -> Call:
-    op, architecture = registry.current().op(name), scope.architecture(arch)
+def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, target: Target, api: str) -> BoundCall:
+    op = target.registry.op(name)
     if not isinstance(api, str) or api not in ("aclnn", "aclop"):
-        raise DispatchError(f"{op.name} on {architecture.name}: api must be 'aclnn' or 'aclop', not {api!r:.80}")
+        raise DispatchError(f"{op.name} on {target.arch.name}: api must be 'aclnn' or 'aclop', not {api!r:.80}")
     if op.family is None:
-        return Call(Request(op, architecture, api, (), ()), [], [], [])  # the planner says why it cannot run
+        return BoundCall(Request(op, target, api, (), ()), [], [], [])  # the planner says why it cannot run
     try:
         arguments = op.signature.bind(args, kwargs)
-        op, left = _form(op, arguments)
+        op, left = _form(target, op, arguments)
         described: list[Any] = []
         values: list[Any] = []
         members = []
@@ -149,7 +148,7 @@ def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, ar
         else:
             outs = [(None, None) if each is None else _tensor("out", each) for each in given_outs]
     except DispatchError as error:
-        raise DispatchError(f"{op.name}: {error}", error.status, error.chip_refuses) from None
+        raise in_call(error, op.name) from None
     out_arrays = [array for _, array in outs]
     is_alias = isinstance(values[0], np.ndarray) and out_arrays[0] is not None
     out_is_self = (
@@ -160,5 +159,5 @@ def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, ar
     out_specs = tuple(spec.spec if isinstance(spec, Stored) else spec for spec, _ in outs)
     is_plain = all(a is b for a, b in zip((*arguments, *given_outs), (*values, *out_arrays), strict=True))
     written = [repr(x) for x, each in zip(described, op.signature.parameters, strict=True) if each.kind == "number"]
-    request = Request(op, architecture, api, tuple(described), out_specs, out_is_self, " ".join(written))
-    return Call(request, arguments, values + members, given_outs, out_arrays, is_plain)
+    request = Request(op, target, api, tuple(described), out_specs, out_is_self, " ".join(written))
+    return BoundCall(request, arguments, values + members, given_outs, out_arrays, is_plain)

@@ -136,7 +136,7 @@ def custom_op(
 
             tensors, out_dtype = [x for x in packed if isinstance(x, Value)], p.out_dtype(spec.dtype)
             p.require_castable(spec.dtype, out_dtype)
-            filled = p.record(p.op.kernel or name, tensors, spec.shape, spec.dtype)
+            filled = p.launch_new(p.op.kernel or name, tensors, spec.shape, spec.dtype)
             p.compute(Routine(run), tensors, [filled])
             return l0.cast(p, filled, out_dtype)
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from opdispatch.api import dispatch
-from opdispatch.api.binding import Call, bind
+from opdispatch.api.binding import BoundCall, bind
 from opdispatch.core import arrays
 from opdispatch.core.errors import DispatchError, refusal
 from opdispatch.core.specs import Launch, TensorSpec
 from opdispatch.planning.ir import Plan
 from opdispatch.planning.pipeline import Stored
+from opdispatch.registry.scope import current_target
 from opdispatch.runtime.overlap import check_outs
 from opdispatch.traces import open_traces
 
@@ -30,7 +31,7 @@ def prepare(
     **kwargs: Any,
 ) -> "Executor":
     """Check and plan a call as `execute` would, and run nothing. A TensorSpec may stand for any tensor."""
-    call = bind(op, args, kwargs, out, arch, api)
+    call = bind(op, args, kwargs, out, current_target(arch), api)
     plan = dispatch.plan_for(call.request, call.values)
     check_outs(plan, call.values, call.outs)
     return Executor(call, plan, fuse)
@@ -45,7 +46,7 @@ def _layout(spec: TensorSpec) -> tuple[Any, ...]:
 class Executor:
     """A planned call, made by `prepare`."""
 
-    def __init__(self, call: Call, plan: Plan, fuse: bool) -> None:
+    def __init__(self, call: BoundCall, plan: Plan, fuse: bool) -> None:
         self._call, self._plan, self._fuse = call, plan, fuse
         self._runner: Runner | None = None
         self._outs = call.outs if any(out is not None for out in call.outs) else ()
@@ -74,7 +75,7 @@ class Executor:
         is_prepared_call = not tensors and out is None
         if out is None and not request.op.is_inplace:
             out = [self._out_for(given, bool(tensors)) for given in prepared.given_outs]
-        call = bind(request.op.name, arguments, {}, out, request.arch.name, request.api)
+        call = bind(request.op.name, arguments, {}, out, request.target, request.api)
         plan = dispatch.plan_for(call.request, call.values)
         for (name, was), (_, now) in zip(self._plan.inputs, plan.inputs, strict=False):
             if _layout(was.spec) != _layout(now.spec):

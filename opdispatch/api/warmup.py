@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from opdispatch import registry
 from opdispatch.core.dtypes import dtype_name
 from opdispatch.core.errors import NO_KERNEL, DispatchError
 from opdispatch.core.signature import Parameter
@@ -56,7 +55,8 @@ def _calls(op: Op, dtypes: Sequence[str]) -> Iterator[list[Any]]:
 
 def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) -> list[Callable[[], Any]]:
     """One function for each call that the chip accepts, which compiles its kernels."""
-    facts, chip = registry.current(), scope.architecture(arch)
+    target = scope.current_target(arch)
+    facts = target.registry
     names = [dtype_name(dtype) for dtype in dtypes]
     chosen = [*map(facts.op, (*ops, "Cast", "Contiguous"))] if ops else facts.ops.values()
     for op in chosen if ops else ():
@@ -66,5 +66,7 @@ def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) ->
     for op in (op for op in chosen if op.family):
         for values in _calls(op, names):
             with contextlib.suppress(DispatchError):
-                pending.append(functools.partial(Runner, dtype_support.plan_example(op, chip, values), True))
+                plan = dtype_support.plan_example(op, target, values)
+                if plan.is_runnable:
+                    pending.append(functools.partial(Runner, plan, True))
     return pending

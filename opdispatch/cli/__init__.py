@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+import opdispatch
 from opdispatch.cli import calls, checks, lookups, overlays, traces
 from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.core.errors import DispatchError
@@ -26,8 +28,17 @@ app.add_typer(traces.app, name="trace")
 app.add_typer(overlays.app, name="registry")
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"opdispatch {opdispatch.__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)]
+
+
 @app.callback()
-def _shared_options(overlays: RegistryFiles = None) -> None:
+def _shared_options(overlays: RegistryFiles = None, version: Version = False) -> None:
     """--registry may also come before the command."""
 
 

@@ -72,7 +72,7 @@ def check(
         raise unknown("kind of finding", stray, KINDS)
     if compute not in COMPUTE_MODES:
         raise unknown("compute mode", compute, COMPUTE_MODES)
-    archs = dict.fromkeys(scope.architecture(name).name for name in arch or [None])  # type: ignore[list-item]
+    archs = dict.fromkeys(scope.current_target(name).arch.name for name in arch or [None])  # type: ignore[list-item]
     options = parent.Options(compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html))
     known = baseline and Report.load(baseline)
     files.require_writable([report, html, trace], spared=[Path(arguments[0])])

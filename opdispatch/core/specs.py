@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from opdispatch.core import layouts
@@ -12,9 +12,11 @@ from opdispatch.core.dtypes import ITEMSIZE, dtype_name
 from opdispatch.core.errors import DispatchError
 
 Core = Literal["AiCore", "AiCpu"]
+Attribute = bool | int | float | str | tuple[int, ...]
 MAX_RANK = 64  # NumPy's own limit
+PLAIN_FORMAT = "ND"
 
-_SPEC = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(?:(\.T)|@\s*\[([^\]]*)\])?")
+_SPEC = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(?:(\.T)|@\s*\[([^\]]*)\])?(?::(\w+))?")
 
 
 def whole_numbers(values: Iterable[Any], name: str) -> tuple[int, ...]:
@@ -26,21 +28,27 @@ def whole_numbers(values: Iterable[Any], name: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True, slots=True, init=False)
 class TensorSpec:
-    """A shape, a dtype's name, and strides in elements, which are contiguous by default."""
+    """A shape, a dtype's name, and strides in elements, which are contiguous by default.
+
+    `format` is the chip's storage format. In any but ND, the shape is the physical one, with its padding.
+    """
 
     shape: tuple[int, ...]
     dtype: str
     strides: tuple[int, ...]
+    format: str = field(repr=False)
 
-    def __init__(self, shape: Iterable[int], dtype: Any, strides: Iterable[int] | None = None) -> None:
+    def __init__(
+        self, shape: Iterable[int], dtype: Any, strides: Iterable[int] | None = None, format: str = PLAIN_FORMAT
+    ) -> None:
         sizes = whole_numbers(shape, "shape")
         steps = layouts.contiguous_strides(sizes[:MAX_RANK]) if strides is None else whole_numbers(strides, "strides")
         if len(sizes) > MAX_RANK or min(sizes, default=0) < 0:
             raise DispatchError(f"a shape has at most {MAX_RANK} sizes, none negative, unlike {list(sizes)!s:.80}")
         if len(steps) != len(sizes):
             raise DispatchError(f"the shape {list(sizes)} needs {len(sizes)} strides, not {len(steps)}")
-        for field, value in (("shape", sizes), ("dtype", dtype_name(dtype)), ("strides", steps)):
-            object.__setattr__(self, field, value)
+        for name, value in (("shape", sizes), ("dtype", dtype_name(dtype)), ("strides", steps), ("format", format)):
+            object.__setattr__(self, name, value)
 
     @property
     def nbytes(self) -> int:
@@ -48,6 +56,9 @@ class TensorSpec:
 
     def __str__(self) -> str:
         """The spelling that the command line takes."""
+        return self._layout_text() if self.format == PLAIN_FORMAT else f"{self._layout_text()}:{self.format}"
+
+    def _layout_text(self) -> str:
         if layouts.is_contiguous(self.shape, self.strides):
             return f"{self.dtype}{_listed(self.shape)}"
         if layouts.is_contiguous(self.shape[::-1], self.strides[::-1]):
@@ -63,13 +74,13 @@ def parse_spec(text: str) -> TensorSpec | None:
     """Read `float16[4,8]`, `float16[8,4].T` or `float16[4,8]@[16,2]`; None if the text has none of these forms."""
     if not (match := _SPEC.fullmatch(text.strip())):
         return None
-    dtype, sizes, transposed, steps = match.groups()
+    dtype, sizes, transposed, steps, format = match.groups()
     try:
         shape, strides = ([int(part) for part in (group or "").replace(",", " ").split()] for group in (sizes, steps))
     except ValueError:
         raise DispatchError(f"sizes and strides must be whole numbers, unlike those of {text!r:.80}") from None
-    spec = TensorSpec(shape, dtype, None if steps is None else strides)
-    return TensorSpec(spec.shape[::-1], dtype, spec.strides[::-1]) if transposed else spec
+    spec = TensorSpec(shape, dtype, None if steps is None else strides, format or PLAIN_FORMAT)
+    return TensorSpec(spec.shape[::-1], dtype, spec.strides[::-1], spec.format) if transposed else spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +100,7 @@ class Launch:
     group: int | None = None  # shared by launches that ran together; the first of them has the times
     start_ns: int | None = None
     duration_ns: int | None = None
+    attributes: tuple[tuple[str, Attribute], ...] = ()  # by name, what the shapes do not say: a convolution's groups
 
     @property
     def nbytes(self) -> int:

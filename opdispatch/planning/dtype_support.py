@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
-from opdispatch import registry
 from opdispatch.core.dtypes import DTYPES, SCALAR_DTYPES, in_order
 from opdispatch.core.errors import DispatchError
 from opdispatch.core.notation import parse_call
@@ -13,7 +12,11 @@ from opdispatch.core.specs import TensorSpec
 from opdispatch.planning import pipeline
 from opdispatch.planning.ir import Plan, Scalar
 from opdispatch.registry import scope
-from opdispatch.registry.facts import Architecture, Op
+from opdispatch.registry.facts import Op
+from opdispatch.registry.target import Target
+
+# A core; or AsStrided's fallback, which is the generic ViewCopy; or accepted, on a core that is not known.
+Support = Literal["AiCore", "AiCpu", "ViewCopy", "accepted"]
 
 
 def examples(op: Op, dtype: str) -> list[list[Any]]:
@@ -27,7 +30,7 @@ def parse_examples(op: Op, texts: Iterable[str], dtype: str) -> list[list[Any]]:
     return [op.signature.bind(*parse_call(re.sub(r"(?<![\w.])T\b", dtype, text).split())) for text in texts]
 
 
-def plan_example(op: Op, arch: Architecture, values: list[Any]) -> Plan:
+def plan_example(op: Op, target: Target, values: list[Any]) -> Plan:
     described: list[Any] = []
     for slot, (parameter, value) in enumerate(zip(op.signature.parameters, values, strict=True)):
         if value is None or isinstance(value, TensorSpec):
@@ -39,19 +42,24 @@ def plan_example(op: Op, arch: Architecture, values: list[Any]) -> Plan:
         else:
             described.append(Scalar(SCALAR_DTYPES[(bool, int, float, complex).index(type(value))], slot=slot))
     outs = (None,) * len(op.signature.outputs) if op.written is None else (values[op.written],)
-    return pipeline.plan_quietly(pipeline.Request(op, arch, "aclnn", tuple(described), outs, op.written == 0), values)
+    return pipeline.plan_quietly(pipeline.Request(op, target, "aclnn", tuple(described), outs, op.written == 0), values)
 
 
-def _core(op: Op, arch: Architecture, dtype: str) -> str | None:
+def _support(op: Op, target: Target, dtype: str) -> Support | None:
     """The main kernel's core in the first example that is accepted and launches one."""
-    core = None
+    core: Support | None = None
     for values in examples(op, dtype):
         try:
-            launches = [launch for launch in plan_example(op, arch, values).launches if not launch.hidden]
+            launches = [launch for launch in plan_example(op, target, values).launches if not launch.hidden]
         except DispatchError:
             continue
         slow = [launch.kernel for launch in launches if launch.core == "AiCpu"]
-        core = "AiCore" if not slow else "ViewCopy" if (op.kernel, slow[0]) == ("AsStrided", "ViewCopy") else "AiCpu"
+        if not slow:
+            core = "AiCore"
+        elif op.kernel == "AsStrided" and slow[0] == "ViewCopy":
+            core = "ViewCopy"
+        else:
+            core = "AiCpu"
         if launches:
             break
     return core
@@ -59,12 +67,15 @@ def _core(op: Op, arch: Architecture, dtype: str) -> str | None:
 
 def supported_dtypes(op: str, arch: str | None = None) -> dict[str, str]:
     """From each dtype that a plain call accepts to "AiCore", "AiCpu", "ViewCopy", or "accepted" if that is unknown."""
-    facts = registry.current()
-    entry, chip = facts.op(op), scope.architecture(arch)
-    if entry.family is not None:
-        return {dtype: core for dtype in DTYPES if (core := _core(entry, chip, dtype))}
-    if chip.is_among(entry.missing_on) or not entry.accepts:
+    target = scope.current_target(arch)
+    return dict(support_on(target, target.registry.op(op)))
+
+
+def support_on(target: Target, op: Op) -> dict[str, Support]:
+    if op.family is not None:
+        return {dtype: support for dtype in DTYPES if (support := _support(op, target, dtype))}
+    if target.arch.is_among(op.missing_on) or not op.accepts:
         return {}
-    accepted, slow = facts.dtypes(next(iter(entry.accepts.values())), chip), facts.dtypes(entry.aicpu, chip)
-    others = "AiCore" if entry.aicpu.entries else "accepted"
+    accepted, slow = target.dtypes(next(iter(op.accepts.values()))), target.dtypes(op.aicpu)
+    others: Support = "AiCore" if op.aicpu.entries else "accepted"
     return {dtype: "AiCpu" if dtype in slow else others for dtype in in_order(accepted)}

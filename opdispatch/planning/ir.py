@@ -1,5 +1,6 @@
 """A plan: the launches that the chip would make, and the work that gives the same result here. It holds no data."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -86,7 +87,7 @@ class Value:
 
 @dataclass(frozen=True)
 class Scalar:
-    """A scalar argument. Plans are shared between its values, so a family asks `Planner.test` about them."""
+    """A scalar argument. Plans are shared between its values, so a family asks `Planner.guard` about them."""
 
     dtype: str
     is_array: bool = False  # a 0-d array, whose own dtype can decide the result's
@@ -139,6 +140,20 @@ class Plan:
     out_is_self: bool
     returns_self: bool  # the result is the first argument, untouched
     is_data_dependent: bool  # the outputs' shapes are upper bounds
+
+    @functools.cached_property
+    def is_runnable(self) -> bool:
+        """Whether the work gives values to all that the caller sees. If not, only the launches are known."""
+        written: set[Buffer] = set()
+        unknown: set[Buffer] = set()  # computed from memory that nothing wrote
+        for node in self.work:
+            read = {x.buffer for x in node.inputs if x.is_intermediate and x.size}
+            if not read <= written or read & unknown:
+                if not node.outputs or not all(x.is_intermediate for x in node.outputs):
+                    return False
+                unknown.update(x.buffer for x in node.outputs)
+            written.update(x.buffer for x in node.outputs)
+        return True
 
     def fits(self, values: Sequence[Any]) -> bool:
         """Whether these scalars take the route that was planned."""

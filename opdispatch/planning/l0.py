@@ -52,7 +52,7 @@ def filled(p: Planner, shape: Sequence[int], value: complex, dtype: str, *, is_l
 def filled_like(p: Planner, x: Value, value: int) -> Value:
     """One launch of ZerosLike or OnesLike."""
     constant = p.constant(value, x.dtype)
-    return p.map("copy", [constant], p.record("OnesLike" if value else "ZerosLike", [x], x.shape, x.dtype))
+    return p.map("copy", [constant], p.launch_new("OnesLike" if value else "ZerosLike", [x], x.shape, x.dtype))
 
 
 def packed(p: Planner, x: Value) -> Value:
@@ -65,7 +65,7 @@ def around(x: Value, dim: int) -> Value:
     return x.reshape([math.prod(x.shape[:dim]), math.prod(x.shape[dim : dim + 1]), math.prod(x.shape[dim + 1 :])])
 
 
-def transposed(p: Planner, x: Value, order: Sequence[int]) -> Value:
+def launch_transpose(p: Planner, x: Value, order: Sequence[int]) -> Value:
     """Record a Transpose that an L2 op wraps round its kernel. No work is added, so the result holds no data."""
     result = p.new([x.shape[axis] for axis in order], x.dtype)
     p.launch("Transpose", [x.permute(order)], [result], hidden=True)
@@ -76,7 +76,9 @@ def transposed(p: Planner, x: Value, order: Sequence[int]) -> Value:
 
 def swapped(rank: int, first: int, second: int) -> list[int]:
     """The order of axes that exchanges two of them."""
-    return [second if axis == first else first if axis == second else axis for axis in range(rank)]
+    order = list(range(rank))
+    order[first], order[second] = second, first
+    return order
 
 
 def _cut_kernel(p: Planner, x: Value, axes: list[tuple[int, int]]) -> str | None:
@@ -106,9 +108,11 @@ def _packing_kernels(p: Planner, x: Value) -> list[str]:
     if layouts.is_dense(x.shape, x.strides):
         return ["Transpose"]
     cut = _cut_kernel(p, x, ordered)
-    if cut is None or (cut == "Slice" and ordered != axes and axes[-1][1] == 1 and axes[-1][0] % 64 == 0):
+    row_length, row_stride = axes[-1]
+    has_aligned_rows = row_stride == 1 and row_length % p.traits.as_strided_row_multiple == 0
+    if cut is None or (cut == "Slice" and ordered != axes and has_aligned_rows):
         return ["AsStrided"]
-    if cut == "Slice" and p.on_aicore("SliceV2", x.dtype) and x.size > 1 << 20:
+    if cut == "Slice" and p.on_aicore("SliceV2", x.dtype) and x.size > p.traits.slice_v2_elements:
         p.caveat("a slice this large may launch SliceV2 in place of Slice, depending on its sizes and alignment")
     return [cut] if ordered == axes else [cut, "Transpose"]
 
@@ -135,17 +139,18 @@ def contiguous(p: Planner, x: Value) -> Value:
 
 def tensor_move(p: Planner, x: Value, target: Value) -> None:
     """Record the copy of a contiguous tensor. A small one is a device memory copy, which is no launch."""
-    if x.nbytes > p.rule("memory_copy_bytes"):
+    if x.nbytes > p.traits.memory_copy_bytes:
         p.launch("TensorMove", [x], [target], hidden=True)
 
 
-def _is_regular(out: Value) -> bool:
+def _is_regular(p: Planner, out: Value) -> bool:
+    """Whether ViewCopy can write this view on AiCore, on a chip where the layout matters."""
     shape, (strides,) = layouts.merge_axes(out.shape, [out.strides])
     if min(strides) < 0:
         return False
     if len(shape) <= 2:
         return len(shape) == 1 or strides[1] == 1
-    return len(shape) <= 4 and strides[-1] == 1 and shape[-1] >= 32
+    return len(shape) <= p.traits.view_copy_max_rank and strides[-1] == 1 and shape[-1] >= p.traits.view_copy_min_run
 
 
 def require_distinct_places(out: Value, name: str) -> None:
@@ -165,12 +170,13 @@ def view_copy(p: Planner, result: Value, out: Value, name: str = "out") -> None:
     if out.is_contiguous:
         if not result.is_intermediate and not (p.out_is_self and result.buffer.slot == 0):
             tensor_move(p, result, out)
+        p.outside_workspace.add(result.buffer)
         p.map("copy", [result], out)
     elif layouts.is_dense(out.shape, out.strides):
         move(p, "Transpose", result, out)
     else:
         declined = None
-        if not p.rule("view_copy_any_layout") and not _is_regular(out) and p.on_aicore("ViewCopy", out.dtype):
+        if not p.traits.view_copy_any_layout and not _is_regular(p, out) and p.on_aicore("ViewCopy", out.dtype):
             declined = f"the layout of {name} is too irregular for AiCore on {p.arch.name}"
             p.caveat(f"ViewCopy is shown on AiCpu for the layout of {name}, but a few special shapes stay on AiCore")
         move(p, "ViewCopy", result, out, declined=declined)

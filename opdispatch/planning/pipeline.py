@@ -1,18 +1,19 @@
 """From a call's specs to its Plan: the checks that all ops share, the op's family, then the write-back."""
 
+import contextlib
 import functools
 import importlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from opdispatch import registry
-from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
+from opdispatch.core.errors import NO_KERNEL, DispatchError, in_call, refusal
 from opdispatch.core.specs import TensorSpec
 from opdispatch.planning import l0
-from opdispatch.planning.ir import MAX_RANK, Buffer, Map, Plan, Scalar, Value
+from opdispatch.planning.ir import MAX_RANK, Buffer, Plan, Scalar, Value
 from opdispatch.planning.planner import Planner
-from opdispatch.registry.facts import Architecture, Op
+from opdispatch.registry.facts import Op
+from opdispatch.registry.target import Target
 
 
 class Stored(NamedTuple):
@@ -30,7 +31,7 @@ class Request(NamedTuple):
     """
 
     op: Op
-    arch: Architecture
+    target: Target
     api: str
     arguments: tuple[Any, ...]
     outs: tuple[TensorSpec | None, ...]
@@ -43,23 +44,17 @@ def plan(request: Request, values: Sequence[Any]) -> Plan:
     try:
         return plan_quietly(request, values)
     except DispatchError as error:
-        message = f"{request.op.name} on {request.arch.name}: {error}"
-        if error.chip_refuses:
-            others = takers(request, values)
-            message += f". Accepted on {', '.join(others)}" if others else ". No architecture accepts this call"
-        raise DispatchError(message, error.status, error.chip_refuses) from None
+        accepted_on = accepting_archs(request, values) if error.chip_refuses else None
+        raise in_call(error, request.op.name, request.target.arch.name, accepted_on) from None
 
 
-def takers(request: Request, values: Sequence[Any]) -> list[str]:
-    """The architectures that accept a call."""
+def accepting_archs(request: Request, values: Sequence[Any]) -> tuple[str, ...]:
     names = []
-    for arch in registry.current().architectures.values():
-        try:
-            plan_quietly(request._replace(arch=arch), values)
-            names.append(arch.name)
-        except DispatchError:
-            pass
-    return names
+    for target in request.target.on_each_chip():
+        with contextlib.suppress(DispatchError):
+            plan_quietly(request._replace(target=target), values)
+            names.append(target.arch.name)
+    return tuple(names)
 
 
 @functools.cache
@@ -74,24 +69,26 @@ def _family(name: str) -> Callable[..., Any]:
 def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
     op, arch = p.op, p.arch
     needed = [op, *map(p.registry.op, filter(None, (op.runs_as, *op.aclop_without)))]
-    missing = next(
-        (f"aclnn{each.name} is missing on {arch.name}" for each in needed if arch.is_among(each.missing_on)), ""
-    )
+    lacking = [each.name for each in needed if arch.is_among(each.missing_on)]
+    missing = f"aclnn{lacking[0]} is missing on {arch.name}" if lacking else ""
     if api == "aclnn" and not missing:
         if op.family is None:
             raise DispatchError("opdispatch knows its dtypes but has no kernel for it, so it cannot run", NO_KERNEL)
         return _family(op.family) if isinstance(op.family, str) else op.family
     cause = missing if api == "aclnn" else "the aclop path was asked for"
-    if not p.rule("aclop"):
+    if not p.traits.aclop:
         raise refusal(f"{cause}, and {arch.name} has no aclop path", NO_KERNEL)
     if op.aclop is None:
         raise DispatchError(f"{cause}, and opdispatch does not model this op's aclop form", NO_KERNEL)
-    p.api, p.api_reason = "aclop", f"aclop path, as {missing}; " if api == "aclnn" else "aclop path; "
+    p.api = "aclop"
+    p.api_reason = f"aclop path, as {missing}; " if api == "aclnn" else "aclop path; "
     return _family(op.aclop)
 
 
 def _tensor(given: TensorSpec | Stored, slot: int) -> Value:
-    return Value.of(Buffer(given.spec, slot, given[1:]) if isinstance(given, Stored) else Buffer(given, slot))
+    if isinstance(given, Stored):
+        return Value.of(Buffer(given.spec, slot, (given.offset, given.storage_size)))
+    return Value.of(Buffer(given, slot))
 
 
 def _arguments(request: Request, free_slots: Iterator[int]) -> tuple[list[Any], list[tuple[str, Value]]]:
@@ -121,7 +118,7 @@ def _check_arguments(p: Planner, arguments: Sequence[Any], tensors: Sequence[tup
         if (name := label.partition("[")[0]) not in p.op.deferred:
             p.require(name, dtype, label)
     for label, x in tensors:
-        if x.rank > MAX_RANK and not p.rule("any_rank"):
+        if x.rank > MAX_RANK and not p.options.any_rank:
             raise refusal(f"{label} has rank {x.rank}, but the most is {MAX_RANK}")
         if x.rank > MAX_RANK:
             p.caveat(f"this op checks no rank, but what its kernels do above rank {MAX_RANK} is not known")
@@ -129,16 +126,10 @@ def _check_arguments(p: Planner, arguments: Sequence[Any], tensors: Sequence[tup
 
 def _workspace_size(p: Planner) -> int:
     """The most bytes of intermediates that are alive during one launch."""
-    # The last kernel writes a contiguous out itself.
-    outside = p.uploads | {
-        node.inputs[0].buffer
-        for node in p.work
-        if isinstance(node, Map) and not node.launches and not node.outputs[0].is_intermediate
-    }
     lives: dict[Buffer, list[int]] = {}
     for position, buffers in enumerate(p.touched):
         for buffer in buffers:
-            if buffer.slot is None and buffer not in outside:
+            if buffer.slot is None and buffer not in p.outside_workspace:
                 lives.setdefault(buffer, []).append(position)
     changes = [0] * (len(p.touched) + 1)
     for buffer, positions in lives.items():
@@ -150,7 +141,7 @@ def _workspace_size(p: Planner) -> int:
 def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     """As `plan`, with errors that give the cause alone."""
     op = request.op
-    p = Planner(registry.current(), op, request.arch, values)
+    p = Planner(request.target, op, values)
     family = _choose_family(p, request.api)
     free_slots = itertools.count(len(request.arguments))
     arguments, tensors = _arguments(request, free_slots)
@@ -180,13 +171,15 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         outputs.append(out.buffer)
     if p.is_data_dependent:
         p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
-    if request.arch.is_among(op.undocumented_on):
-        p.caveat(f"the vendor's manual does not list this op for {request.arch.name}, though its code accepts it")
+    if p.arch.is_among(op.undocumented_on):
+        p.caveat(f"the vendor's manual does not list this op for {p.arch.name}, though its code accepts it")
     if not any(result.size for result in results if result):
-        p.launches, p.touched, p.work = [], [], [node for node in p.work if not node.outputs and not node.launches]
+        # With every result empty, nothing is launched, and only the checks of the data remain.
+        p.launches, p.touched = [], []
+        p.work = [node for node in p.work if not node.outputs and not node.launches]
     return Plan(
         op=op.name,
-        arch=request.arch.name,
+        arch=p.arch.name,
         launches=tuple(p.launches),
         caveats=tuple(p.caveats),
         narrowings=tuple(p.narrowings),

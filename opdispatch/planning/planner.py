@@ -1,21 +1,26 @@
 """What a family function plans with.
 
-`launch` records what the chip does. `map` and `compute` add the work that gives the values here, and stand for
-all the launches recorded since the last of them.
+A family tells two stories. `launch` records what the chip does. `map` and `compute` add the work that gives the values
+here, and stand for all the launches recorded since the last of them. With launches alone, an op is planned but not run.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, cast
+
+from typing_extensions import TypeVar
 
 from opdispatch.core.dtypes import can_cast, chip_name, in_order
-from opdispatch.core.errors import DispatchError, refusal
-from opdispatch.core.specs import Core, Launch, TensorSpec
+from opdispatch.core.errors import Diagnosis, DispatchError, refusal
+from opdispatch.core.specs import Attribute, Core, Launch, TensorSpec
 from opdispatch.planning import routing
 from opdispatch.planning.ir import Buffer, Compute, Guard, Map, Scalar, Value
 from opdispatch.planning.routing import Route
-from opdispatch.registry.facts import Architecture, Op, Registry
+from opdispatch.registry.facts import Architecture, Op
+from opdispatch.registry.options import Options
+from opdispatch.registry.target import Target
 
 T = TypeVar("T")
+OptionsT = TypeVar("OptionsT", bound=Options, default=Options, covariant=True)
 
 
 def dtype_refusal(label: str, dtype: str, allowed: Iterable[str], arch: Architecture) -> DispatchError:
@@ -23,12 +28,16 @@ def dtype_refusal(label: str, dtype: str, allowed: Iterable[str], arch: Architec
     listed = in_order(allowed)
     wording = f"{chip_name(dtype)}, should be in dtype support list [{''.join(f'{chip_name(d)},' for d in listed)}]"
     plain = f"It is {dtype}, and {arch.name} takes {', '.join(listed) or 'no dtype here'}"
-    return refusal(f"{label} not implemented for {wording}. {plain}")
+    return refusal(Diagnosis(f"{label} not implemented for {wording}", hint=plain))
 
 
-class Planner:
-    def __init__(self, registry: Registry, op: Op, arch: Architecture, values: Sequence[Any]) -> None:
-        self.registry, self.op, self.arch = registry, op, arch
+class Planner(Generic[OptionsT]):
+    """One call's plan as it grows. `options` are the op's rules and lists on this chip, and `traits` the chip's own."""
+
+    def __init__(self, target: Target, op: Op, values: Sequence[Any]) -> None:
+        self.target, self.op = target, op
+        self.registry, self.arch, self.traits = target.registry, target.arch, target.arch.traits
+        self.options = cast(OptionsT, target.options(op))
         self._values = values
         self.api, self.api_reason = "aclnn", ""
         self.outs: list[Value | None] = []  # the caller's, or self for an in-place op
@@ -40,7 +49,8 @@ class Planner:
         self.touched: list[list[Buffer]] = []  # by each launch
         self.work: list[Map | Compute] = []
         self.constants: list[tuple[Any, str]] = []
-        self.uploads: set[Buffer] = set()  # scalars, which come with the call and take no workspace
+        # Scalars come with the call, and the last kernel writes a contiguous out itself.
+        self.outside_workspace: set[Buffer] = set()
         self.guards: list[Guard] = []
         self.caveats: list[str] = []
         self.narrowings: list[str] = []
@@ -49,20 +59,20 @@ class Planner:
     # Facts
 
     def rule(self, name: str, default: Any = None) -> Any:
-        """A setting from the op's `rules`, else the chip's trait of that name."""
+        """TRANSITION: use `options` or `traits`."""
         return self.op.rule(name, self.arch, default)
 
     def listed(self, name: str) -> frozenset[str]:
-        """A dtype list from the op's `lists`, empty where it has none of that name."""
+        """TRANSITION: use `options`."""
         return self.registry.dtypes(self.op.lists[name], self.arch) if name in self.op.lists else frozenset()
 
     def route(self, kernel: str, dtype: str, inputs: Sequence[Value] = (), declined: str | None = None) -> Route:
         """Where a launch would go, without recording it."""
-        return routing.route(self.registry, self.arch, kernel, dtype, dtype, inputs, declined)
+        return routing.route(self.target, kernel, dtype, dtype, inputs, declined)
 
     def on_aicore(self, kernel: str, dtype: str) -> bool:
         """Whether the dtype is in this very kernel's AiCore list."""
-        return dtype in self.registry.dtypes(self.registry.kernels[kernel].aicore, self.arch)
+        return dtype in self.target.dtypes(self.registry.kernels[kernel].aicore)
 
     # Checks
 
@@ -70,7 +80,7 @@ class Planner:
         """Refuse a dtype that the op's `accepts` does not list under this name."""
         if name not in self.op.accepts:
             return
-        if dtype not in (allowed := self.registry.dtypes(self.op.accepts[name], self.arch)):
+        if dtype not in (allowed := self.target.dtypes(self.op.accepts[name])):
             raise dtype_refusal(label or name, dtype, allowed, self.arch)
 
     def require_same_dtype(self, /, **values: Value) -> None:
@@ -99,7 +109,7 @@ class Planner:
         if all(x.size for x in inputs):
             self.work.append(Compute(routine, tuple(inputs), (), None, (), params))
 
-    def test(self, scalar: Scalar, question: Callable[[Any], T]) -> T:
+    def guard(self, scalar: Scalar, question: Callable[[Any], T]) -> T:
         """Ask about a scalar's value. The plan then serves only values with the same answer."""
         value = self._values[scalar.slot]
         answer = question(value.item() if hasattr(value, "item") else value)
@@ -136,7 +146,7 @@ class Planner:
             self.constants.append((value, own))
             value = Scalar(own, slot=self.first_constant_slot + len(self.constants) - 1)
         given, result = Value.of(Buffer(TensorSpec((), value.dtype), value.slot)), self.new((), dtype)
-        self.uploads.add(result.buffer)
+        self.outside_workspace.add(result.buffer)
         return self.assign(result, given)
 
     # Launches and work
@@ -150,6 +160,7 @@ class Planner:
         by: str | None = None,
         hidden: bool = False,
         declined: str | None = None,
+        attributes: Mapping[str, Attribute] | None = None,
     ) -> Route:
         """Record a launch. The dtype `by`, or else the first input's, picks its core, unless a Route is given.
 
@@ -160,8 +171,8 @@ class Planner:
             return Route(kernel, "AiCore", "") if isinstance(kernel, str) else kernel
         if isinstance(kernel, str):
             dtype = by or (inputs or outputs)[0].dtype
-            target = outputs[0].dtype if self.registry.kernels[kernel].targets else dtype
-            kernel = routing.route(self.registry, self.arch, kernel, dtype, target, inputs, declined)
+            result_dtype = outputs[0].dtype if self.registry.kernels[kernel].targets else dtype
+            kernel = routing.route(self.target, kernel, dtype, result_dtype, inputs, declined)
         self.launches.append(
             Launch(
                 op=self.op.runs_as or self.op.name,
@@ -172,27 +183,33 @@ class Planner:
                 reason=self.api_reason + kernel.reason,
                 arch=self.arch.name,
                 api=self.api,
-                hidden=hidden and not self.rule("is_copy"),
+                hidden=hidden and not self.options.is_copy,
+                attributes=tuple((attributes or {}).items()),
             )
         )
         self.touched.append([x.buffer for x in (*inputs, *outputs)])
         return kernel
 
-    def record(self, kernel: str, inputs: Sequence[Value], shape: Sequence[int], dtype: str, **options: Any) -> Value:
+    def launch_new(
+        self, kernel: str, inputs: Sequence[Value], shape: Sequence[int], dtype: str, **options: Any
+    ) -> Value:
         """`launch` into a new intermediate, which holds no data here unless later work writes it."""
         result = self.new(shape, dtype)
         self.launch(kernel, inputs, [result], **options)
         return result
 
     def _claim(self) -> tuple[Core | None, tuple[int, ...]]:
+        """The launches that no work stands for yet: the core of the main ones, and the positions of all."""
         claimed = tuple(range(self._claimed, len(self.launches)))
         self._claimed = len(self.launches)
         launches = [self.launches[position] for position in claimed]
-        cores = {launch.core for launch in [launch for launch in launches if not launch.hidden] or launches}
-        return "AiCpu" if "AiCpu" in cores else "AiCore" if cores else None, claimed
+        main_launches = [launch for launch in launches if not launch.hidden] or launches
+        if not main_launches:
+            return None, claimed
+        return "AiCpu" if any(launch.core == "AiCpu" for launch in main_launches) else "AiCore", claimed
 
     def map(self, function: str | Callable[..., Any], inputs: Sequence[Value], target: Value) -> Value:
-        """Write a function from kernels/functions.py into a view. Neighbouring maps fuse."""
+        """Write a scalar function into a view. Neighbouring maps fuse."""
         if target.size:
             self.work.append(Map(function, tuple(inputs), (target,), *self._claim()))
         return target

@@ -7,7 +7,8 @@ from opdispatch.core.dtypes import in_order
 from opdispatch.core.errors import NO_KERNEL, refusal
 from opdispatch.core.specs import Core
 from opdispatch.planning.ir import Value
-from opdispatch.registry.facts import Architecture, Kernel, Registry
+from opdispatch.registry.facts import Kernel
+from opdispatch.registry.target import Target
 
 PREDICATES: dict[str, Callable[[Value, Any], bool]] = {
     "min_rank": lambda x, limit: x.rank >= limit,
@@ -26,14 +27,13 @@ class Route(NamedTuple):
     reason: str
 
 
-def _objection(
-    registry: Registry, arch: Architecture, kernel: Kernel, dtype: str, target: str, inputs: Sequence[Value]
-) -> str | None:
+def _objection(target: Target, kernel: Kernel, dtype: str, result_dtype: str, inputs: Sequence[Value]) -> str | None:
     """Why the kernel cannot run on AiCore, if it cannot."""
+    arch = target.arch
     if kernel.targets:
-        if dtype not in kernel.targets or target not in registry.dtypes(kernel.targets[dtype], arch):
-            return f"{dtype} to {target} is not an AiCore pair of {kernel.name} on {arch.name}"
-    elif dtype not in (listed := registry.dtypes(kernel.aicore, arch)):
+        if dtype not in kernel.targets or result_dtype not in target.dtypes(kernel.targets[dtype]):
+            return f"{dtype} to {result_dtype} is not an AiCore pair of {kernel.name} on {arch.name}"
+    elif dtype not in (listed := target.dtypes(kernel.aicore)):
         if not listed:
             return f"{kernel.name} has no AiCore kernel on {arch.name}"
         return f"{dtype} is not in {kernel.name}'s AiCore list on {arch.name} ({' '.join(in_order(listed))})"
@@ -47,27 +47,28 @@ def _objection(
 
 
 def route(
-    registry: Registry,
-    arch: Architecture,
+    target: Target,
     name: str,
     dtype: str,
-    target: str,
+    result_dtype: str,
     inputs: Sequence[Value] = (),
     declined: str | None = None,
 ) -> Route:
     """Follow a kernel's fallbacks until one takes the call. `declined` is a family's reason to skip the first."""
     reasons: list[str] = []
     while True:
-        kernel = registry.kernels[name]
-        objection = _objection(registry, arch, kernel, dtype, target, inputs) or declined
+        kernel = target.registry.kernels[name]
+        objection = _objection(target, kernel, dtype, result_dtype, inputs) or declined
         if objection is None:
-            taken = f"{dtype} to {target} is an AiCore pair" if kernel.targets else f"{dtype} is in the AiCore list"
-            return Route(name, "AiCore", "; ".join([*reasons, f"{taken} of {name} on {arch.name}"]))
+            taken = (
+                f"{dtype} to {result_dtype} is an AiCore pair" if kernel.targets else f"{dtype} is in the AiCore list"
+            )
+            return Route(name, "AiCore", "; ".join([*reasons, f"{taken} of {name} on {target.arch.name}"]))
         reasons.append(objection)
         if kernel.otherwise in ("aicpu", "error"):
             break
         name, declined = kernel.otherwise, None
-    takes_it = not kernel.aicpu.entries or {dtype, target} <= registry.dtypes(kernel.aicpu, arch)
+    takes_it = not kernel.aicpu.entries or {dtype, result_dtype} <= target.dtypes(kernel.aicpu)
     if kernel.otherwise == "error" or not takes_it:
         raise refusal(f"{'; '.join(reasons)}, and {name} has no AiCpu kernel for it", NO_KERNEL)
     return Route(kernel.aicpu_kernel or name, "AiCpu", "; ".join(reasons))

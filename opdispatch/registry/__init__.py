@@ -14,7 +14,7 @@ FACTS_FOLDER = _PACKAGE / "facts" if (_PACKAGE / "facts").is_dir() else _PACKAGE
 BUILT_IN = FACTS_FOLDER / "registry.yaml"
 VARIABLE = "OPDISPATCH_REGISTRY"
 
-_in_force: Registry | None = None
+in_force: Registry | None = None  # None until the first use; `current` reads the files then
 _listeners: list[Callable[[], None]] = []
 _lock = threading.RLock()
 
@@ -23,7 +23,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def current() -> Registry:
-    return _in_force or _read()
+    return in_force or _read()
 
 
 def _read() -> Registry:
@@ -31,7 +31,7 @@ def _read() -> Registry:
     from opdispatch.registry.schema import BuiltIn
 
     with _lock:
-        if _in_force is None:
+        if in_force is None:
             registry = Registry()
             load(registry, BUILT_IN, BuiltIn)
             for path in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
@@ -47,8 +47,8 @@ def on_change(listener: Callable[[], None]) -> Callable[[], None]:
 
 
 def install(registry: Registry) -> None:
-    global _in_force
-    _in_force = registry
+    global in_force
+    in_force = registry
     for listener in _listeners:
         listener()
 

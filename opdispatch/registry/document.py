@@ -22,6 +22,17 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """PyYAML would keep the last of two equal keys. What a merge brings in may be overridden."""
+        if not hasattr(node, "is_flat"):  # an anchored mapping comes here again, with its merged keys
+            node.is_flat = True  # type: ignore[attr-defined]
+            seen = set()
+            for key, _ in node.value:
+                if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"duplicate key {key.value!r}", problem_mark=key.start_mark)
+                seen.add(str(key.value))
+        super().flatten_mapping(node)
+
 
 for _tag, _pattern in {
     "bool": "(?i:true|false)",
@@ -45,16 +56,19 @@ class _Open:
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
+    """A file's data. A built-in file needs no guard against excess, so its lines are found only for an error."""
+
+    def __init__(self, path: Path, is_built_in: bool = False) -> None:
         self.path = path
-        self.lines: dict[Place, int] = {}
+        self._lines: dict[Place, int] = {}
         try:
             with path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-            if len(content) > MAX_BYTES:
+                self._content = file.read(MAX_BYTES + 1)
+            if len(self._content) > MAX_BYTES:
                 raise DispatchError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
-            self._survey(content)
-            self.data = yaml.load(content, _Loader)
+            if not is_built_in:
+                self._survey()
+            self.data = yaml.load(self._content, _Loader)
         except OSError as error:
             raise DispatchError(f"cannot read {path}: {error.strerror}") from None
         except yaml.MarkedYAMLError as error:
@@ -63,29 +77,37 @@ class Document:
         except (yaml.YAMLError, ValueError) as error:
             raise DispatchError(f"{path}: not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
 
-    def _survey(self, content: bytes) -> None:
+    @property
+    def lines(self) -> dict[Place, int]:
+        if not self._lines:
+            self._survey()
+        return self._lines
+
+    def _survey(self) -> None:
         """Note each key's line, and refuse duplicates and excess before anything is built."""
         stack: list[_Open] = []
         sizes: dict[str | None, int] = {}
         nodes = 0
-        for event in yaml.parse(content, _Loader):
+        for event in yaml.parse(self._content, _Loader):
             if isinstance(event, yaml.CollectionEndEvent):
                 closed = stack.pop()
                 sizes[closed.anchor] = nodes - closed.nodes_before
             if not isinstance(event, yaml.NodeEvent):
                 continue
-            line, place = event.start_mark.line + 1, stack[-1].place if stack else ()  # type: ignore[union-attr]
+            line = event.start_mark.line + 1  # type: ignore[union-attr]
+            place = stack[-1].place if stack else ()
             if stack:
                 parent = stack[-1]
                 is_key = parent.is_mapping and parent.children % 2 == 0
-                parent.key = getattr(event, "value", "") if is_key else parent.key
+                if is_key:
+                    parent.key = getattr(event, "value", "")
                 place += (parent.key if parent.is_mapping else parent.children,)
                 parent.children += 1
-                if is_key and place in self.lines:
+                if is_key and place in self._lines:
                     raise DispatchError(
-                        f"{self.path}:{line}: duplicate key {parent.key!r}, as on line {self.lines[place]}"
+                        f"{self.path}:{line}: duplicate key {parent.key!r}, as on line {self._lines[place]}"
                     )
-                self.lines.setdefault(place, line)
+                self._lines.setdefault(place, line)
             nodes += sizes.get(event.anchor, MAX_NODES) if isinstance(event, yaml.AliasEvent) else 1
             if isinstance(event, yaml.CollectionStartEvent):
                 stack.append(_Open(place, isinstance(event, yaml.MappingStartEvent), event.anchor, nodes - 1))

@@ -10,6 +10,9 @@ from typing import Any, Generic, TypeVar
 from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import unknown
 from opdispatch.core.signature import Signature
+from opdispatch.registry.options import Options
+from opdispatch.registry.options.promotion import ScalarOptions
+from opdispatch.registry.traits import Traits
 
 T = TypeVar("T")
 Chips = frozenset[str] | None  # None is every chip
@@ -21,7 +24,8 @@ class Architecture:
     lineage: frozenset[str]  # itself and all that it extends
     npu_arch: str
     aliases: tuple[str, ...]
-    traits: dict[str, Any]
+    traits: Traits
+    sources: tuple[str, ...] = ()
 
     def is_among(self, chips: Chips) -> bool:
         return chips is None or not chips.isdisjoint(self.lineage)
@@ -52,13 +56,14 @@ class Kernel:
     otherwise: str = "aicpu"
     aicpu: DtypeList = ByChip()
     aicpu_kernel: str | None = None
+    sources: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Op:
     name: str
     args: str | Signature = "self: Tensor"
-    family: Any = None  # `module.function` under l2/, or a function
+    family: Any = None  # `module.function` under planning/l2/, or a function; None if only its dtypes are known
     kernel: str | None = None
     function: Any = None
     accepts: dict[str, DtypeList] = field(default_factory=dict)
@@ -74,6 +79,8 @@ class Op:
     deferred: tuple[str, ...] = ()
     aicpu: DtypeList = ByChip()
     undocumented_on: frozenset[str] = frozenset()
+    sources: tuple[str, ...] = ()
+    options_model: type[Options] = Options
 
     @functools.cached_property
     def signature(self) -> Signature:
@@ -83,7 +90,9 @@ class Op:
     def written(self) -> int | None:
         """The position of the argument that an in-place op writes."""
         names, output = self.signature.names, self.signature.outputs[0]
-        return 0 if self.twin_of else names.index(output) if output in names else None
+        if self.twin_of:
+            return 0
+        return names.index(output) if output in names else None
 
     @property
     def is_inplace(self) -> bool:
@@ -92,7 +101,7 @@ class Op:
     def rule(self, name: str, arch: Architecture, default: Any = None) -> Any:
         """A setting of this op on a chip, else the chip's trait of that name."""
         values = self.rules[name].on(arch) if name in self.rules else None
-        return values[-1] if values else arch.traits.get(name, default)
+        return values[-1] if values else getattr(arch.traits, name, default)
 
 
 def spelling(name: str) -> str:
@@ -101,6 +110,8 @@ def spelling(name: str) -> str:
 
 
 class Registry:
+    """Only a loader changes one, and only before it comes into force."""
+
     def __init__(self) -> None:
         self.facts_date = ""
         self.default_architecture = ""
@@ -112,11 +123,14 @@ class Registry:
         self.overlays: list[Path] = []
         self.spellings: dict[str, str] = {}
         self.dtypes = functools.cache(self._dtypes)
+        self.options = functools.cache(self._options)
 
     def copy(self) -> "Registry":
         """One that can be amended while calls still use this one."""
         copied = Registry()
-        vars(copied).update({name: copy.copy(value) for name, value in vars(self).items() if name != "dtypes"})
+        for name, value in vars(self).items():
+            if name not in ("dtypes", "options"):  # the copy has caches of its own
+                setattr(copied, name, copy.copy(value))
         return copied
 
     def _dtypes(self, listed: DtypeList, arch: Architecture) -> frozenset[str]:
@@ -131,6 +145,16 @@ class Registry:
                 named = self.dtypes(self.dtype_sets[name], arch) if name in self.dtype_sets else frozenset(members)
                 result = result - named if word[0] == "-" else result | named
         return result
+
+    def _options(self, op: Op, arch: Architecture) -> Options:
+        """An op's rules and lists on one chip. Each was validated when its file was loaded."""
+        values: dict[str, Any] = {name: self.dtypes(listed, arch) for name, listed in op.lists.items()}
+        for name, by_chip in op.rules.items():
+            if entries := by_chip.on(arch):
+                values[name] = entries[-1]
+        if op.options_model is Options:  # TRANSITION
+            return ScalarOptions.model_construct(**values)
+        return op.options_model.model_construct(**values)
 
     def architecture(self, name: object) -> Architecture:
         if isinstance(name, str) and name in self.architectures:

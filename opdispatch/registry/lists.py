@@ -1,7 +1,7 @@
 """Reading names of chips and lists of dtypes, with errors that give their place."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -35,14 +35,21 @@ class ListReader:
     @contextlib.contextmanager
     def at(self, *keys: str) -> Iterator[None]:
         """Give errors raised inside their place in the file."""
-        outer, self.place = self.place, self.place + keys
+        outer = self.place
+        self.place += keys
         try:
             yield
         except DispatchError as error:
-            if outer:
+            if outer:  # `place` stays the innermost one, for the outermost block to report
                 raise
             raise self.error(self.place, str(error)) from None
         self.place = outer
+
+    def require_known(self, kind: str, names: Iterable[str], known: Collection[str], *keys: str) -> None:
+        strays = [name for name in names if name not in known]
+        if strays:
+            with self.at(*keys):
+                raise unknown(kind, strays[0], known)
 
     def chips(self, words: str | None) -> frozenset[str]:
         registry = self.registry
@@ -66,7 +73,8 @@ class ListReader:
                 for word in words:
                     name = word.lstrip("+-")
                     if name not in ITEMSIZE and name not in self.registry.dtype_sets and name not in ("any", "none"):
-                        self.place += (chips,) * (chips != "all")
+                        if chips != "all":
+                            self.place += (chips,)
                         raise unknown("dtype", name, [*DTYPES, *self.registry.dtype_sets])
             return self.by_chip(listed)
 

@@ -1,9 +1,8 @@
 """Adding a file to a registry. A later file amends what the earlier ones said."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +11,9 @@ from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
 from opdispatch.registry.facts import Architecture, ByChip, Kernel, Op, Registry, spelling
 from opdispatch.registry.lists import ListReader, split
+from opdispatch.registry.options import Options, options_of
 from opdispatch.registry.schema import ArchitectureEntry, BuiltIn, KernelEntry, OpEntry, OpFacts, Overlay
+from opdispatch.registry.traits import Traits
 
 MAX_FILES = 64
 
@@ -23,7 +24,8 @@ def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None
     for each in paths:
         if len(paths) > MAX_FILES:
             raise DispatchError(f"{path} includes itself, or more than {MAX_FILES} files")
-        loaders.append(_Loader(registry, Document(each), model))
+        loaders.append(_Loader(registry, Document(each, is_built_in=model is BuiltIn), model))
+        loaders[-1].file.source = loaders[-1].file.source or loaders[0].file.source
         paths += [each.parent / name for name in loaders[-1].file.include]
     for loader in loaders:
         loader.add()
@@ -36,15 +38,6 @@ def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None
 def _arguments(op: Op) -> list[str]:
     """The names that `accepts` may use."""
     return [*op.signature.names, *op.signature.outputs, *op.deferred] if op.family else list(op.accepts)
-
-
-def _check_setting(kind: str, name: str, values: Iterable[Any], known: Mapping[str, Any]) -> None:
-    """An overlay may change a setting's value, but not its type."""
-    if name not in known:
-        raise unknown(kind, name, known)
-    for value in values:
-        if type(value) is not type(known[name]):
-            raise DispatchError(f"this takes a value like {str(known[name]).lower()}, not {value!r}")
 
 
 class _Loader(ListReader):
@@ -60,6 +53,7 @@ class _Loader(ListReader):
             self.file = model.model_validate(data)
         except ValidationError as invalid:
             problem = max(invalid.errors(), key=lambda problem: len(problem["loc"]))
+            # Pydantic puts the name of a union's member into the place, and reads the chip 950 as a number.
             place = [part for part in problem["loc"] if part not in ("TwinEntry", "bool", "int", "str")]
             place = [str(part) if (*place[:at], str(part)) in document.lines else part for at, part in enumerate(place)]
             messages = {"extra_forbidden": "unknown key", "model_type": "this must be a mapping of keys to values"}
@@ -82,6 +76,11 @@ class _Loader(ListReader):
             with self.at("default_architecture"):
                 registry.default_architecture = registry.architecture(file.default_architecture).name
 
+    def sources(self, earlier: tuple[str, ...], own: str | None) -> tuple[str, ...]:
+        """The sources of an entry that this file adds or amends."""
+        source = own or self.file.source
+        return (*earlier, source) if source and source not in earlier else earlier
+
     def add_architecture(self, name: str, entry: ArchitectureEntry) -> None:
         registry = self.registry
         known = registry.architectures.get(registry.spellings.get(spelling(name), ""))
@@ -91,20 +90,23 @@ class _Loader(ListReader):
         if base is None and registry.default_architecture:
             raise DispatchError("a new architecture needs `extends`, which names the one that it starts from")
         for trait, value in entry.traits.items():
-            if base:
-                with self.at("traits", trait):
-                    _check_setting("trait", trait, [value], base.traits)
+            self.require_known("trait", [trait], Traits.rule_names(), "traits", trait)
+            with self.at("traits", trait):
+                Traits.check_value(trait, value)
         name = known.name if known else name
         registry.architectures[name] = Architecture(
             name,
             lineage=(base.lineage if base else frozenset()) | {name},
             npu_arch=entry.npu_arch or (base.npu_arch if base else ""),
             aliases=(*(known.aliases if known else ()), *entry.aliases),
-            traits=(base.traits if base else {}) | entry.traits,
+            traits=(base.traits if base else Traits.model_construct()).model_copy(update=entry.traits),
+            sources=self.sources(known.sources if known else (), entry.source),
         )
         for alias in (name, *entry.aliases):
             if (owner := registry.spellings.setdefault(spelling(alias), name)) != name:
                 raise DispatchError(f"the alias {alias!r} already names {owner}")
+        if entry.npu_arch:  # several chips may share one, which then names the first
+            registry.spellings.setdefault(spelling(entry.npu_arch), name)
 
     def add_group(self, name: str, words: str) -> None:
         self.registry.chip_groups[name] = self.chips(words)
@@ -122,8 +124,7 @@ class _Loader(ListReader):
         old = self.registry.kernels.get(name) or Kernel(name)
         if self.is_overlay and (entry.aicore if old.targets else entry.targets):
             raise DispatchError(f"{name}'s AiCore dtypes go under `{'targets' if old.targets else 'aicore'}`")
-        for source in set(split(" ".join(entry.targets))) - set(DTYPES):
-            raise unknown("dtype", source, DTYPES)
+        self.require_known("dtype", split(" ".join(entry.targets)), DTYPES)
         with self.at("when"):
             when = self.by_chip({chips: each.model_dump(exclude_unset=True) for chips, each in entry.when.items()})
         self.registry.kernels[name] = Kernel(
@@ -134,12 +135,21 @@ class _Loader(ListReader):
             otherwise=entry.otherwise or old.otherwise,
             aicpu=old.aicpu.then(self.dtype_list(entry.aicpu, "aicpu")),
             aicpu_kernel=entry.aicpu_kernel or old.aicpu_kernel,
+            sources=self.sources(old.sources, entry.source),
         )
 
     def with_facts(self, op: Op, facts: OpFacts) -> Op:
+        model = op.options_model
+        is_typed = not op.family or model is not Options  # TRANSITION: drop once every family has its model
+        for names in facts.lists if is_typed else ():
+            self.require_known("list", split(names), model.list_names(), "lists", names)
         rules = dict(op.rules)
         for name, rule in facts.rules.items():
             with self.at("rules", name):
+                if is_typed:
+                    self.require_known("rule", [name], model.rule_names())
+                    for value in rule.values():
+                        model.check_value(name, value)
                 rules[name] = rules.get(name, ByChip()).then(self.by_chip(rule))
         with self.at("missing_on"):
             missing_on = op.missing_on | self.chips(facts.missing_on)
@@ -154,18 +164,13 @@ class _Loader(ListReader):
             undocumented_on=undocumented_on,
             aicpu=op.aicpu.then(self.dtype_list(facts.aicpu, "aicpu")),
             examples=tuple(getattr(facts, "examples", ())) or op.examples,
+            sources=self.sources(op.sources, facts.source),
         )
 
     def amend_op(self, name: str, facts: OpFacts) -> None:
         op = self.registry.op(name)
-        for section, known in (("accepts", _arguments(op)), ("lists", op.lists)):
-            for names in getattr(facts, section):
-                for stray in set(split(names)) - set(known):
-                    self.place += (section, names)
-                    raise unknown("argument" if section == "accepts" else "list", stray, known)
-        for rule, values in facts.rules.items():
-            with self.at("rules", rule):
-                _check_setting("rule", rule, values.values(), {key: by.entries[0][1] for key, by in op.rules.items()})
+        for names in facts.accepts:
+            self.require_known("argument", split(names), _arguments(op), "accepts", names)
         if facts.aicpu and op.family:
             self.place += ("aicpu",)
             raise DispatchError(f"{op.name}'s core follows from its kernels, so amend the list under `kernels`")
@@ -177,7 +182,8 @@ class _Loader(ListReader):
         names = ("args", "family", "kernel", "function", "scalar_form", "runs_as", "aclop")
         given = {key: getattr(entry, key) for key in names if getattr(entry, key)}
         given |= {key: split(getattr(entry, key)) for key in ("aclop_without", "deferred")}
-        ops = [op := self.with_facts(Op(name, **given), entry)]
+        op = self.with_facts(Op(name, options_model=options_of(entry.family), **given), entry)
+        ops = [op]
         if entry.inplace:
             scalar_form = op.scalar_form and f"Inplace{op.scalar_form}"
             twin = replace(op, name=f"Inplace{name}", twin_of=name, scalar_form=scalar_form)
@@ -186,13 +192,6 @@ class _Loader(ListReader):
         for each in ops:
             if self.registry.ops.setdefault(each.name.lower(), each) is not each:
                 raise DispatchError(f"there already is an op called {each.name}")
-
-    def _check_kernel_rule(self, rule: str, values: list[Any]) -> None:
-        """A rule whose first value names a kernel must always name one."""
-        if values and values[0] in self.registry.kernels:
-            for stray in set(values) - set(self.registry.kernels):
-                self.place += ("rules", rule)
-                raise unknown("kernel", stray, self.registry.kernels)
 
     def check_references(self) -> None:
         registry = self.registry
@@ -211,9 +210,9 @@ class _Loader(ListReader):
                 for other in filter(None, (op.scalar_form, op.runs_as, *op.aclop_without)):
                     registry.op(other)
                 for rule, by_chip in op.rules.items():
-                    self._check_kernel_rule(rule, [value for _, value in by_chip.entries])
+                    if rule in op.options_model.model_fields and op.options_model.names_a_kernel(rule):  # TRANSITION
+                        named = [value for _, value in by_chip.entries]
+                        self.require_known("kernel", named, registry.kernels, "rules", rule)
                 if op.family and op.kernel and op.kernel not in registry.kernels:
                     raise unknown("kernel", op.kernel, registry.kernels)
-                for argument in op.accepts.keys() - _arguments(op):
-                    self.place += ("accepts",)
-                    raise unknown("argument", argument, _arguments(op))
+                self.require_known("argument", op.accepts, _arguments(op), "accepts")

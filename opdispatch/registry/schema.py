@@ -25,7 +25,11 @@ class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
-class ArchitectureEntry(_Entry):
+class _Sourced(_Entry):
+    source: str | None = Field(None, description="Where these facts were read or measured, for whoever audits them.")
+
+
+class ArchitectureEntry(_Sourced):
     extends: str | None = Field(None, description="An architecture whose facts this one starts from.")
     npu_arch: str | None = None
     aliases: list[str] = Field([], description="Other names; one that ends in * is a prefix.")
@@ -44,7 +48,7 @@ class Conditions(_Entry):
     contiguous: bool | None = None
 
 
-class KernelEntry(_Entry):
+class KernelEntry(_Sourced):
     aicore: Dtypes = Field({}, description="The dtypes that run on AiCore.")
     targets: dict[str, Dtypes] = Field({}, description="For each input dtype, the output dtypes that run on AiCore.")
     when: dict[str, Conditions] = Field({}, description="By chip, further conditions for AiCore.")
@@ -53,7 +57,7 @@ class KernelEntry(_Entry):
     aicpu_kernel: str | None = Field(None, description="The kernel's name on AiCpu, if it has another.")
 
 
-class OpFacts(_Entry):
+class OpFacts(_Sourced):
     accepts: dict[str, Dtypes] = Field({}, description="For arguments and outputs by name, the accepted dtypes.")
     lists: dict[str, Dtypes] = Field({}, description="Named dtype lists that the op's family consults.")
     rules: dict[str, Rule] = Field({}, description="Named settings that the op's family consults.")
@@ -93,6 +97,7 @@ class Overlay(_Entry):
 
     version: Annotated[int, Field(ge=1, le=1)] = 1
     facts_date: str | None = None
+    source: str | None = Field(None, description="The source of each entry in this file that names none of its own.")
     default_architecture: str | None = None
     architectures: dict[str, ArchitectureEntry] = {}
     chip_groups: dict[str, Words] = {}

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from opdispatch import registry
 from opdispatch.core.errors import DispatchError
-from opdispatch.registry.facts import Architecture
+from opdispatch.registry.target import Target
 
 chosen_arch: ContextVar[str | None] = ContextVar("opdispatch.arch", default=None)
 
@@ -18,13 +18,14 @@ def _arch_from_environment() -> str:
     return os.environ.get("OPDISPATCH_ARCH", "").strip()
 
 
-def architecture(name: str | None = None) -> Architecture:
+def current_target(arch: str | None = None) -> Target:
+    """The registry in force, with this chip, or else `use_arch`'s, the environment's or the default one."""
     facts = registry.current()
-    name = chosen_arch.get() if name is None else name
+    name = chosen_arch.get() if arch is None else arch
     if name is not None:
-        return facts.architecture(name)
+        return Target(facts, facts.architecture(name))
     try:
-        return facts.architecture(_arch_from_environment() or facts.default_architecture)
+        return Target(facts, facts.architecture(_arch_from_environment() or facts.default_architecture))
     except DispatchError as error:
         raise DispatchError(f"OPDISPATCH_ARCH: {error}") from None
 

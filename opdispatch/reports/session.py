@@ -40,7 +40,7 @@ class Session:
     def __init__(self, arch: str | None, compute: str = "torch", strict: bool = False, memory: int | None = None):
         if compute not in COMPUTE_MODES:
             raise unknown("compute mode", compute, COMPUTE_MODES)
-        self.arch, self.compute, self.strict, self.memory = scope.architecture(arch), compute, strict, memory
+        self.arch, self.compute, self.strict, self.memory = scope.current_target(arch).arch, compute, strict, memory
         self.trace: Trace | None = None
         self.after_call: Callable[[], None] | None = None
         self.jit_compile: bool | None = None  # None until the script chooses

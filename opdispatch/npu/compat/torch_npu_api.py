@@ -29,7 +29,7 @@ _current = 0
 
 
 def _arch() -> Architecture:
-    return state.sessions[-1].arch if state.sessions else scope.architecture()
+    return state.sessions[-1].arch if state.sessions else scope.current_target().arch
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
@@ -117,7 +117,7 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 def set_compile_mode(jit_compile: bool = False) -> None:
     for session in state.sessions:
-        session.jit_compile = jit_compile and bool(session.arch.traits["aclop"])
+        session.jit_compile = jit_compile and bool(session.arch.traits.aclop)
 
 
 def is_jit_compile_false() -> bool:

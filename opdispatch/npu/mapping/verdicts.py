@@ -22,6 +22,7 @@ from opdispatch.planning.dtype_support import supported_dtypes
 from opdispatch.planning.ir import Plan
 from opdispatch.planning.planner import dtype_refusal
 from opdispatch.registry.facts import Architecture
+from opdispatch.registry.target import Target
 from opdispatch.reports.model import Coverage
 from opdispatch.reports.session import Note
 
@@ -85,7 +86,9 @@ def plan_of(call: Call, arch: Architecture, swap: dict[str, str] | None = None) 
         return spec if tensor.is_contiguous() else pipeline.Stored(spec, tensor.storage_offset(), size)
 
     def planned(out: Any) -> Plan:
-        bound = bind(call.op, (), aclnn_arguments(call, described, swap), out, arch.name, "aclnn")
+        bound = bind(
+            call.op, (), aclnn_arguments(call, described, swap), out, Target(registry.current(), arch), "aclnn"
+        )
         return dispatch.plan_for(bound.request, bound.values)
 
     try:

@@ -19,7 +19,7 @@ def gelu_backward(p: Planner, grad: Value, x: Value) -> Value:
     inputs = pointwise.inputs_of(p, [grad, x], dtype)
     # The kernel has a third input, which it ignores, and the chip passes grad_input for it.
     spare = l0.cast(p, l0.contiguous(p, p.outs[0] or p.new(pointwise.shape_of(inputs), out_dtype)), dtype)
-    result = p.record("GeluGrad", [*inputs, spare], pointwise.shape_of(inputs), dtype)
+    result = p.launch_new("GeluGrad", [*inputs, spare], pointwise.shape_of(inputs), dtype)
     return l0.cast(p, p.map(p.op.function, inputs, result), out_dtype)
 
 
@@ -32,7 +32,7 @@ def gelu_backward_v2(p: Planner, grad: Value, x: Value, approximate: str) -> Val
 def threshold_backward(p: Planner, grad: Value, x: Value, threshold: Scalar) -> Value:
     operands = pointwise.operands_of(p, grad, x, threshold)
     dtype, out_dtype = pointwise.dtypes_of(p, operands)
-    if p.test(threshold, lambda value: abs(value) <= FLOAT32_EPSILON):
+    if p.guard(threshold, lambda value: abs(value) <= FLOAT32_EPSILON):
         return l0.pointwise(p, "ReluGrad", "activations.relu_grad", pointwise.inputs_of(p, [grad, x], dtype))
     if dtype in p.listed("only_at_zero"):
         raise refusal(f"self is {dtype}, which is taken only with a threshold of 0")

@@ -143,7 +143,7 @@ def _launch_index(p: Planner, x: Value, picked: Selection, result: Value) -> Non
     if route.core == "AiCpu" or p.rule("any_layout") or first == 0 or picked.table(x).shape[2] >= 32:
         p.launch(route, [x, *indices], [result])
         return
-    x = l0.transposed(p, x, [*picked.axes, *(axis for axis in range(x.rank) if axis not in picked.axes)])
+    x = l0.launch_transpose(p, x, [*picked.axes, *(axis for axis in range(x.rank) if axis not in picked.axes)])
     order = [*range(first, first + rank), *range(first), *range(first + rank, result.rank)]
     moved = p.new(result.permute(order).shape, x.dtype)
     p.launch(route, [x, *indices], [moved])

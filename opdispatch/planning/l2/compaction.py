@@ -23,7 +23,9 @@ def masked_select(p: Planner, x: Value, mask: Value) -> Value:
     if x.shape != mask.shape and p.on_aicore("MaskedSelectV3", dtype):
         x, mask = l0.broadcast_to(p, x, shape), l0.broadcast_to(p, mask, shape)
     whole_mask, whole = (l0.packed(p, each.expand(shape)).reshape([each.expand(shape).size]) for each in (mask, x))
-    return _compact(p, "masked_select", whole_mask, whole, p.record("MaskedSelectV3", [x, mask], whole.shape, dtype))
+    return _compact(
+        p, "masked_select", whole_mask, whole, p.launch_new("MaskedSelectV3", [x, mask], whole.shape, dtype)
+    )
 
 
 def nonzero(p: Planner, x: Value) -> Value:
@@ -36,5 +38,5 @@ def nonzero(p: Planner, x: Value) -> Value:
     is_declined = x.rank == 0 and p.rule("rank_0_on_aicpu")
     declined = f"NonZero needs rank 1 or more for AiCore on {p.arch.name}" if is_declined else None
     # For rank 0 the result has no columns, yet its rows depend on the data, so the bound has one.
-    result = p.record("NonZero", [x], [x.size, x.rank or 1], "int64", declined=declined)
+    result = p.launch_new("NonZero", [x], [x.size, x.rank or 1], "int64", declined=declined)
     return _compact(p, "nonzero", mask, x.reshape(x.shape or [1]), result, rank=x.rank)

@@ -64,7 +64,7 @@ def _operand(p: Planner, x: Value, dtype: str, groups: int = 1) -> tuple[Value, 
 
 
 def _launch(p: Planner, kernel: str, inputs: Sequence[Value], shape: Shape) -> Value:
-    result = p.record(p.rule(kernel), inputs, shape, inputs[0].dtype)
+    result = p.launch_new(p.rule(kernel), inputs, shape, inputs[0].dtype)
     return cube.trans_data(p, result) if p.rule("private_format") else result
 
 
@@ -121,7 +121,7 @@ def _gradient_dtype(p: Planner, position: int, of: Value, name: str) -> str:
 
 
 def _bias_gradient(p: Planner, grad: Value) -> Value:
-    result = p.record("ReduceSum", [grad], grad.shape[1:2], grad.dtype)
+    result = p.launch_new("ReduceSum", [grad], grad.shape[1:2], grad.dtype)
     sums = cube.accumulator(p, result)
     p.compute("products.sum_channels", [cube.widen(p, grad)], [sums])
     return l0.cast(p, cube.finish(p, sums, result), _gradient_dtype(p, 2, grad, "grad_output"))

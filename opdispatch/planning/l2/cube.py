@@ -36,7 +36,7 @@ def compute_dtype(p: Planner, dtype: str, cube_math_type: int | None) -> str:
 
 def trans_data(p: Planner, x: Value) -> Value:
     """Record a change to or from a private format. The result holds no data, and has x's shape, not the padded one."""
-    return p.record("TransData", [x], x.shape, x.dtype, hidden=True)
+    return p.launch_new("TransData", [x], x.shape, x.dtype, hidden=True)
 
 
 def widen(p: Planner, x: Value) -> Value:

@@ -39,7 +39,7 @@ def fill(p: Planner, x: Value, value: Value | Scalar) -> Value:
     if x.size == 0:
         return x
     filler = as_value(p, value, x.dtype).reshape([])
-    return p.map("copy", [filler], p.record("Fill", [filler], x.shape, x.dtype))
+    return p.map("copy", [filler], p.launch_new("Fill", [filler], x.shape, x.dtype))
 
 
 def fill_like(p: Planner, x: Value) -> Value:
@@ -68,8 +68,10 @@ def _length(start: float, end: float, step: float, dtype: str) -> int:
 def arange(p: Planner, start: Scalar, end: Scalar, step: Scalar, dtype: str | None) -> Value:
     scalars = (start, end, step)
     dtype = dtype or p.out_dtype("float32" if any(kind(x.dtype) == FLOATING for x in scalars) else "int64")
-    first, last, stride = (p.test(x, lambda value: value) for x in scalars)
-    result = p.record("Range", [p.constant(x, dtype) for x in scalars], [_length(first, last, stride, dtype)], dtype)
+    first, last, stride = (p.guard(x, lambda value: value) for x in scalars)
+    result = p.launch_new(
+        "Range", [p.constant(x, dtype) for x in scalars], [_length(first, last, stride, dtype)], dtype
+    )
     exact = "int64" if kind(dtype) == INTEGER else "float64"
     p.compute("ranges.arange", [p.constant(start, exact), p.constant(step, exact)], [result])
     return result

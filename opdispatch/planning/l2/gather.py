@@ -29,7 +29,7 @@ def _launch_gather(p: Planner, x: Value, dim: int, index: Value, result: Value) 
     if (x.rank, dim) == (2, 0) and index.strides[1] == 0 and index.shape[1] == x.shape[1] > 1:
         x, rows = l0.contiguous(p, x), index.view(index.shape[:1], index.strides[:1])
         if p.rule("slices_index"):
-            rows = p.record("Slice", [index], rows.shape, index.dtype, hidden=True)
+            rows = p.launch_new("Slice", [index], rows.shape, index.dtype, hidden=True)
         p.launch("GatherV2", [x, rows], [result])
         return
     if x.dtype not in p.listed("strided"):
@@ -41,8 +41,8 @@ def _launch_gather(p: Planner, x: Value, dim: int, index: Value, result: Value) 
         p.launch(kernel, [x, index], [result], declined=declined)
         return
     order = l0.swapped(x.rank, dim, x.rank - 1)
-    x, index = l0.transposed(p, x, order), l0.transposed(p, index, order)
-    gathered = p.record(kernel, [x, index], index.shape, x.dtype, declined=declined)
+    x, index = l0.launch_transpose(p, x, order), l0.launch_transpose(p, index, order)
+    gathered = p.launch_new(kernel, [x, index], index.shape, x.dtype, declined=declined)
     p.launch("Transpose", [gathered.permute(order)], [result], hidden=True)
 
 

@@ -50,7 +50,7 @@ def _along(p: Planner, x: Value, dim: int, index: Value) -> tuple[int, tuple[int
 def index_select(p: Planner, x: Value, dim: int, index: Value) -> Value:
     dim, shape = _along(p, x, dim, index)
     x, index = l0.contiguous(p, x), l0.contiguous(p, index)
-    return take_rows(p, l0.around(x, dim), index, p.record("GatherV3", [x, index], shape, x.dtype))
+    return take_rows(p, l0.around(x, dim), index, p.launch_new("GatherV3", [x, index], shape, x.dtype))
 
 
 def select(p: Planner, x: Value, index: Value, dim: int) -> Value:
@@ -71,7 +71,7 @@ def index_add(p: Planner, x: Value, given_dim: int, index: Value, source: Value,
     dim, shape = _along(p, x, given_dim, index)
     if source.shape != shape:
         raise refusal(f"source has the shape {list(source.shape)}, but self and index need {list(shape)}")
-    dtype, is_unscaled = x.dtype, p.test(alpha, lambda value: value == 1)
+    dtype, is_unscaled = x.dtype, p.guard(alpha, lambda value: value == 1)
     if source.size == 0:
         return unchanged(p, x)
     x, source, index = l0.contiguous(p, x), l0.contiguous(p, source), l0.contiguous(p, index)
@@ -108,8 +108,8 @@ def index_copy(p: Planner, x: Value, dim: int, index: Value, source: Value) -> V
         p.launch(Route("IndexPutV2", "AiCore", reason), [x, source, index], [result])
     else:
         order = l0.swapped(x.rank, 0, dim)
-        moved = [l0.transposed(p, x, order), index, l0.transposed(p, source, order)]
-        updated = p.record("ScatterUpdate", moved, moved[0].shape, x.dtype)
+        moved = [l0.launch_transpose(p, x, order), index, l0.launch_transpose(p, source, order)]
+        updated = p.launch_new("ScatterUpdate", moved, moved[0].shape, x.dtype)
         p.launch("Transpose", [updated.permute(order)], [result], hidden=True)
     put_rows(p, l0.around(result, dim), index, source, "replace")
     return result

@@ -46,14 +46,14 @@ def _launch(p: Planner, kernel: str, x: Value, repeats: Value | int, result: Val
     else:
         is_broadcast = repeats.rank == 0
     if x.rank == 0:
-        x = p.record("BroadcastTo", [x], [1], x.dtype, hidden=True)
+        x = p.launch_new("BroadcastTo", [x], [1], x.dtype, hidden=True)
     if is_broadcast:
-        repeats = p.record("BroadcastTo", [repeats], [1], repeats.dtype, hidden=True)
+        repeats = p.launch_new("BroadcastTo", [repeats], [1], repeats.dtype, hidden=True)
     if x.dtype != "bool":
         p.launch(kernel, [x, repeats], [result])
         return
-    as_bytes = p.record("Cast", [x], x.shape, "int8", hidden=True)
-    p.launch("Cast", [p.record(kernel, [as_bytes, repeats], result.shape, "int8")], [result], hidden=True)
+    as_bytes = p.launch_new("Cast", [x], x.shape, "int8", hidden=True)
+    p.launch("Cast", [p.launch_new(kernel, [as_bytes, repeats], result.shape, "int8")], [result], hidden=True)
 
 
 def _repeat(p: Planner, kernel: str, x: Value, repeats: Value | int, dim: int, result: Value) -> Value:
@@ -118,7 +118,7 @@ def positions(p: Planner, repeats: Value, output_size: int | None) -> Value:
     result = _result(p, repeats.shape, 0, _length(p, repeats.size, repeats, output_size), repeats.dtype)
     if result.size == 0:
         return result
-    numbers = p.record("Range", [], repeats.shape, repeats.dtype)
+    numbers = p.launch_new("Range", [], repeats.shape, repeats.dtype)
     p.compute("index_rows.count_up", [], [numbers])
     repeats = l0.contiguous(p, repeats)
     p.launch("RepeatInterleave", [numbers, l0.cast(p, repeats, "int64")], [result])

@@ -37,7 +37,7 @@ def _launch_concats(p: Planner, parts: Sequence[Value], dim: int) -> Value:
 
     def joined(group: Sequence[Value]) -> Value:
         kernel = "ConcatDV2" if len(group) > usual else "ConcatD"
-        return p.record(kernel, group, _joined_shape(group, dim), group[0].dtype) if len(group) > 1 else group[0]
+        return p.launch_new(kernel, group, _joined_shape(group, dim), group[0].dtype) if len(group) > 1 else group[0]
 
     while len(parts) > 1:
         parts = [joined(group) for group in _groups(parts, size)]
@@ -83,7 +83,7 @@ def stack(p: Planner, tensors: Sequence[Value], dim: int) -> Value:
     dim = p.dim(dim, len(shape) + 1)
     parts = [l0.cast(p, l0.contiguous(p, x), dtype) for x in tensors]
     packs = [
-        p.record("Pack", group, [*shape[:dim], len(group), *shape[dim:]], dtype)
+        p.launch_new("Pack", group, [*shape[:dim], len(group), *shape[dim:]], dtype)
         for group in _groups(parts, p.rule("group_size"))
     ]
     result = _launch_concats(p, packs, dim)

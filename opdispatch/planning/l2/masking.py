@@ -39,7 +39,7 @@ def masked_fill(p: Planner, x: Value, mask: Value, value: Value | Scalar) -> Val
     if layouts.broadcast_shapes(x.shape, mask.shape) != x.shape:
         raise refusal(f"mask has the shape {list(mask.shape)}, which does not broadcast to {list(x.shape)}")
     packed, mask, value = l0.contiguous(p, x), l0.contiguous(p, mask), as_value(p, value, x.dtype)
-    return _select(p, mask, value, x, p.record("MaskedFill", [packed, mask, value], x.shape, x.dtype))
+    return _select(p, mask, value, x, p.launch_new("MaskedFill", [packed, mask, value], x.shape, x.dtype))
 
 
 def _triangle(p: Planner, kernel: str, x: Value, first_upper: int, keeps_upper: bool) -> Value:
@@ -54,7 +54,7 @@ def _triangle(p: Planner, kernel: str, x: Value, first_upper: int, keeps_upper: 
     lower = min(max(rows - 1 + first_upper, 0), flags.size)
     p.assign(flags.narrow(0, 0, lower), p.constant(not keeps_upper, "bool"))
     p.assign(flags.narrow(0, lower, flags.size - lower), p.constant(keeps_upper, "bool"))
-    result = p.record(kernel, [l0.contiguous(p, x)], x.shape, x.dtype)
+    result = p.launch_new(kernel, [l0.contiguous(p, x)], x.shape, x.dtype)
     return _select(p, flags.view([rows, columns], [-1, 1], rows - 1), x, p.constant(0, x.dtype), result)
 
 
@@ -81,5 +81,5 @@ def dropout(p: Planner, x: Value, mask: Value, prob: float) -> Value:
     is_kept = p.new(x.shape, "bool")
     p.compute("sampling.unpack_bits", [mask], [is_kept])
     inputs = [x, is_kept, p.constant(1 / (1 - prob), "float32")]
-    result = p.map("sampling.dropout", inputs, p.record("DropOutDoMask", [x, mask], x.shape, x.dtype))
+    result = p.map("sampling.dropout", inputs, p.launch_new("DropOutDoMask", [x, mask], x.shape, x.dtype))
     return l0.cast(p, result, out_dtype)

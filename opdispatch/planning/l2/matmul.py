@@ -70,7 +70,9 @@ def _launch(p: Planner, a: Value, b: Value, bias: Value | None, result: Value, w
     _note_other_routes(p, kernel, a, b)
     is_aligned = min(a.rank, b.rank) > 1 and all(size % BLOCK == 0 for size in (*a.shape[-2:], b.shape[-1]))
     if p.rule("private_format") and not (was_float16 and is_aligned):
-        tiled = p.record(kernel, [cube.trans_data(p, a), cube.trans_data(p, b), *biases], result.shape, result.dtype)
+        tiled = p.launch_new(
+            kernel, [cube.trans_data(p, a), cube.trans_data(p, b), *biases], result.shape, result.dtype
+        )
         p.launch("TransData", [tiled], [result], hidden=True)
     else:
         p.launch(kernel, [a, b, *biases], [result])
@@ -118,7 +120,7 @@ def batch_matmul(p: Planner, a: Value, b: Value, cube_math_type: int | None) -> 
 
 def _known_factor(p: Planner, factor: Scalar) -> int | None:
     """0 or 1, which have routes of their own, else None."""
-    return p.test(factor, lambda value: int(value.real) if value in (0, 1) else None)
+    return p.guard(factor, lambda value: int(value.real) if value in (0, 1) else None)
 
 
 def _scaled(p: Planner, x: Value, factor: Scalar) -> Value:

@@ -23,17 +23,17 @@ def _margins(p: Planner, x: Value, pad: Shape) -> Margins:
 
 def _launch(p: Planner, x: Value, margins: Margins, value: Value, shape: list[int]) -> Value:
     if x.size == 0 and x.dtype not in p.listed("pad_only"):
-        return p.record("Fill", [value], shape, x.dtype)
+        return p.launch_new("Fill", [value], shape, x.dtype)
     x = l0.contiguous(p, x)
     grown = [size + max(before, 0) + max(after, 0) for size, (before, after) in zip(x.shape, margins, strict=True)]
     if x.dtype == "bool" and grown != list(x.shape):
-        as_bytes = [p.record("Cast", [each], each.shape, "int8", hidden=True) for each in (x, value)]
-        x = p.record("Cast", [p.record("PadV3", as_bytes, grown, "int8")], grown, "bool", hidden=True)
+        as_bytes = [p.launch_new("Cast", [each], each.shape, "int8", hidden=True) for each in (x, value)]
+        x = p.launch_new("Cast", [p.launch_new("PadV3", as_bytes, grown, "int8")], grown, "bool", hidden=True)
     elif grown != list(x.shape):
-        x = p.record("PadV3", [x, value], grown, x.dtype)
+        x = p.launch_new("PadV3", [x, value], grown, x.dtype)
     for axis in reversed(range(x.rank) if grown != shape else ()):
         if any(margins[axis]):
-            x = p.record("StridedSlice", [x], [*grown[:axis], *shape[axis:]], x.dtype)
+            x = p.launch_new("StridedSlice", [x], [*grown[:axis], *shape[axis:]], x.dtype)
     return x
 
 

@@ -138,7 +138,7 @@ def launch(
 ) -> Value:
     """As l0.pointwise, for a kernel that itself converts its inputs to `dtype`."""
     values = [x if widened(x.dtype) == widened(dtype) else p.assign(p.new(x.shape, dtype), x) for x in inputs]
-    return p.map(function, values, p.record(kernel, inputs, shape_of(inputs), result_dtype or dtype))
+    return p.map(function, values, p.launch_new(kernel, inputs, shape_of(inputs), result_dtype or dtype))
 
 
 def dtypes_of(p: Planner, operands: Operands) -> tuple[str, str]:
@@ -195,6 +195,6 @@ def addcmul(p: Planner, x: Value, first: Value, second: Value, value: Scalar) ->
     operands: Operands = [x, first, second, value]
     dtype, out_dtype = dtypes_of(p, operands)
     inputs = inputs_of(p, operands, dtype)
-    if dtype in p.listed("axpy_v2") and shape_of([x, second]) == x.shape and p.test(value, lambda given: given == 1):
+    if dtype in p.listed("axpy_v2") and shape_of([x, second]) == x.shape and p.guard(value, lambda given: given == 1):
         return l0.cast(p, l0.pointwise(p, "AxpyV2", "axpy", inputs[:3]), out_dtype)
     return finish(p, inputs, dtype, out_dtype)

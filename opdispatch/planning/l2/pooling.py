@@ -92,18 +92,20 @@ def _record_products(p: Planner, x: Value, shape: Shape) -> tuple[Value, Value]:
     left, right = p.new([rows, height], x.dtype), p.new([width, columns], x.dtype)
     scales = p.new([rows, columns], dtype)
     p.launch("AdaptiveAvgPool2dAssistMatrix", [], [left, right, scales])
-    sums = p.record("BatchMatMulV2", [left, x], [*shape[:-1], width], x.dtype)
-    sums = p.record("BatchMatMulV2", [sums, right], shape, x.dtype)
+    sums = p.launch_new("BatchMatMulV2", [left, x], [*shape[:-1], width], x.dtype)
+    sums = p.launch_new("BatchMatMulV2", [sums, right], shape, x.dtype)
     if sums.dtype != dtype:
-        sums = p.record("Cast", [sums], shape, dtype, hidden=True)
-    return x, p.record("Mul", [sums, scales], shape, dtype)
+        sums = p.launch_new("Cast", [sums], shape, dtype, hidden=True)
+    return x, p.launch_new("Mul", [sums, scales], shape, dtype)
 
 
 def _record_channels_last(p: Planner, x: Value, shape: Shape) -> Value:
     *batch, channels, rows, columns = range(x.rank)
     order = [*batch, rows, columns, channels]
-    pooled = p.record("AdaptiveAvgPool3d", [l0.transposed(p, x, order)], [shape[axis] for axis in order], x.dtype)
-    return l0.transposed(p, pooled, [order.index(axis) for axis in range(x.rank)])
+    pooled = p.launch_new(
+        "AdaptiveAvgPool3d", [l0.launch_transpose(p, x, order)], [shape[axis] for axis in order], x.dtype
+    )
+    return l0.launch_transpose(p, pooled, [order.index(axis) for axis in range(x.rank)])
 
 
 def adaptive_avg_pool(p: Planner, x: Value, output_size: Shape) -> Value:
@@ -111,12 +113,12 @@ def adaptive_avg_pool(p: Planner, x: Value, output_size: Shape) -> Value:
     shape = (*x.shape[:-2], *per_axis("output_size", output_size, 2, 0))
     x = l0.contiguous(p, x)
     if shape[-2:] == (1, 1):
-        result = p.record("ReduceMean", [x], shape, x.dtype)
+        result = p.launch_new("ReduceMean", [x], shape, x.dtype)
     elif p.rule("average_by") == "products":
         x, result = _record_products(p, x, shape)
     elif p.rule("average_by") == "channels_last":
         result = _record_channels_last(p, x, shape)
     else:
-        result = p.record("AdaptiveAvgPool2d", [x], shape, x.dtype)
+        result = p.launch_new("AdaptiveAvgPool2d", [x], shape, x.dtype)
     p.compute("pooling.adaptive_average", [_planes(x)], [_planes(result)])
     return result

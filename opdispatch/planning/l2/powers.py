@@ -34,9 +34,9 @@ def _overflows(value: complex, dtype: str) -> bool:
 
 
 def _check_exponent(p: Planner, exponent: Scalar, dtype: str) -> None:
-    if kind(dtype) == INTEGER and p.test(exponent, lambda value: value < 0):
+    if kind(dtype) == INTEGER and p.guard(exponent, lambda value: value < 0):
         raise refusal(f"exponent is negative, but the power is computed in {dtype}")
-    if p.test(exponent, lambda value: _overflows(value, dtype)):
+    if p.guard(exponent, lambda value: _overflows(value, dtype)):
         raise refusal(f"exponent does not fit {dtype}, in which the power is computed")
 
 
@@ -50,7 +50,7 @@ def tensor_scalar(p: Planner, base: Value, exponent: Scalar) -> Value:
     dtype, out_dtype = _dtypes(p, [base, exponent])
     if p.rule("checks_exponent"):
         _check_exponent(p, exponent, dtype)
-    known = p.test(exponent, lambda value: value if value == 1 or value in _FUNCTIONS else None)
+    known = p.guard(exponent, lambda value: value if value == 1 or value in _FUNCTIONS else None)
     x, y = ready(p, [base, exponent], dtype)
     if known == 1 and p.rule("skips_first_power"):
         result = x
@@ -60,7 +60,7 @@ def tensor_scalar(p: Planner, base: Value, exponent: Scalar) -> Value:
         )
     elif known in _FUNCTIONS and kind(dtype) >= FLOATING:
         kernel = "Pows" if dtype in p.listed("pows") else "Pow"
-        result = p.map(_FUNCTIONS[known], [x], p.record(kernel, [x, y], x.shape, dtype))
+        result = p.map(_FUNCTIONS[known], [x], p.launch_new(kernel, [x, y], x.shape, dtype))
     else:
         result = l0.pointwise(p, "Pow", "pow", [x, y])
     return l0.cast(p, result, out_dtype)
@@ -69,7 +69,7 @@ def tensor_scalar(p: Planner, base: Value, exponent: Scalar) -> Value:
 def scalar_tensor(p: Planner, base: Scalar, exponent: Value) -> Value:
     dtype, out_dtype = _dtypes(p, [base, exponent])
     is_real = not is_complex(exponent.dtype) and not is_complex(out_dtype)
-    if p.rule("fills_ones") and is_real and p.test(base, lambda value: value == 1):
+    if p.rule("fills_ones") and is_real and p.guard(base, lambda value: value == 1):
         return l0.filled(p, exponent.shape, 1, out_dtype)
     is_uncast = {base.dtype, exponent.dtype} <= p.listed("uncast_on_aicpu") and not p.on_aicore("Pow", dtype)
     inputs = [p.constant(base, dtype), *ready(p, [exponent], None if is_uncast else dtype)]

@@ -16,6 +16,7 @@ from opdispatch.core.dtypes import (
 )
 from opdispatch.planning.ir import Scalar, Value
 from opdispatch.planning.planner import Planner
+from opdispatch.registry.options.promotion import ScalarOptions, ScalarPolicy
 
 FLOAT32_EPSILON = 2.0**-23
 
@@ -44,30 +45,35 @@ def is_mixed_pair(x: Value, y: Value) -> bool:
     return {x.dtype, y.dtype} in ({"float16", "float32"}, {"bfloat16", "float32"})
 
 
-def narrowed(p: Planner, scalar: Scalar) -> str:
+def narrows_scalars(p: Planner[ScalarOptions]) -> bool:
+    """Whether a floating scalar counts as float32, and a complex one as complex64."""
+    return p.traits.narrow_scalars if p.options.narrow_scalars is None else p.options.narrow_scalars
+
+
+def narrowed(p: Planner[ScalarOptions], scalar: Scalar) -> str:
     """The dtype that a scalar counts as on this chip."""
-    is_narrowed = p.rule("narrow_scalars") and kind(scalar.dtype) >= FLOATING
+    is_narrowed = narrows_scalars(p) and kind(scalar.dtype) >= FLOATING
     return DEFAULT_DTYPES[kind(scalar.dtype)] if is_narrowed else scalar.dtype
 
 
-def with_scalar(p: Planner, dtype: str, scalar: Scalar, out_dtype: str) -> str:
+def with_scalar(p: Planner[ScalarOptions], dtype: str, scalar: Scalar, out_dtype: str) -> str:
     """The dtype in which arithmetic between a tensor and a scalar runs."""
-    if p.rule("narrow_scalars"):
+    if narrows_scalars(p):
         counted = narrowed(p, scalar)
         return dtype if kind(counted) <= kind(dtype) else promote(dtype, counted)
     if COMPLEX in (kind(dtype), kind(scalar.dtype)):
         return promote(dtype, scalar.dtype)
     if kind(scalar.dtype) <= kind(dtype):
         return dtype
-    is_single = out_dtype == "float32" or (kind(dtype) == BOOL and p.rule("bool_by_float64_in_float32"))
+    is_single = out_dtype == "float32" or (kind(dtype) == BOOL and p.options.bool_by_float64_in_float32)
     return "float32" if scalar.dtype == "float64" and is_single else promote(dtype, scalar.dtype)
 
 
-def exact_for(p: Planner, dtype: str, scalars: Sequence[Scalar]) -> str:
+def exact_for(p: Planner[ScalarOptions], dtype: str, scalars: Sequence[Scalar]) -> str:
     """float32 in place of a 16-bit float that cannot hold these scalars, on chips that care."""
-    if p.rule("narrow_scalars") and dtype in HALVES:
+    if narrows_scalars(p) and dtype in HALVES:
         for scalar in scalars:
-            if p.test(scalar, lambda value: rounded(value.real, dtype) != rounded(value.real, "float32")):
+            if p.guard(scalar, lambda value: rounded(value.real, dtype) != rounded(value.real, "float32")):
                 return "float32"
     return dtype
 
@@ -76,12 +82,12 @@ def floating(dtype: str) -> str:
     return dtype if kind(dtype) >= FLOATING else "float32"
 
 
-def by_policy(p: Planner, policy: str, dtype: str, scalar: Scalar) -> str:
-    """The dtype in which a tensor meets a scalar. registry.d/pointwise.yaml explains the policies."""
-    if p.rule("narrow_scalars"):
+def by_policy(p: Planner[ScalarOptions], policy: ScalarPolicy, dtype: str, scalar: Scalar) -> str:
+    """The dtype in which a tensor meets a scalar. ScalarOptions explains the policies."""
+    if narrows_scalars(p):
         return with_scalar(p, dtype, scalar, dtype)
     kinds = kind(dtype), kind(scalar.dtype)
-    if dtype in p.listed("unpaired"):
+    if dtype in p.options.unpaired:
         return promote(dtype, scalar.dtype)
     match policy:
         case "kind":
@@ -91,7 +97,7 @@ def by_policy(p: Planner, policy: str, dtype: str, scalar: Scalar) -> str:
         case "floating":
             is_kept = is_floating(dtype) or not is_floating(scalar.dtype)
         case "exact" if is_floating(dtype) and scalar.dtype == "float64":
-            is_kept = not p.test(scalar, lambda value: abs(rounded(value, dtype) - value) > FLOAT32_EPSILON)
+            is_kept = not p.guard(scalar, lambda value: abs(rounded(value, dtype) - value) > FLOAT32_EPSILON)
         case "single" if scalar.dtype == "float64":
             return floating(dtype)
         case "single":

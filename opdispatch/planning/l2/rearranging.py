@@ -18,7 +18,7 @@ _V2_ORDERS = ([0, 2, 1], [1, 0, 2], [0, 2, 1, 3])
 
 def _copied(p: Planner, kernel: str, x: Value, view: Value) -> Value:
     """One launch on x, whose result is a copy of this view of it."""
-    return p.map("copy", [view], p.record(kernel, [l0.contiguous(p, x)], view.shape, x.dtype))
+    return p.map("copy", [view], p.launch_new(kernel, [l0.contiguous(p, x)], view.shape, x.dtype))
 
 
 def _distinct_dims(p: Planner, dims: Sequence[int], rank: int, name: str) -> list[int]:
@@ -82,7 +82,7 @@ def repeat(p: Planner, x: Value, repeats: Shape) -> Value:
     tile = x.expand((1,) * (len(repeats) - x.rank) + x.shape)
     packed = l0.contiguous(p, x) if x.rank else l0.broadcast_to(p, x, tile.shape)
     axes = list(zip(repeats, tile.shape, tile.strides, strict=True))
-    result = p.record("Tile", [packed], [count * size for count, size, _ in axes], x.dtype)
+    result = p.launch_new("Tile", [packed], [count * size for count, size, _ in axes], x.dtype)
     # Each axis becomes two: the repeat, along which x stands still, and x's own.
     shape = [extent for count, size, _ in axes for extent in (count, size)]
     strides = [step for _, _, stride in axes for step in (0, stride)]
@@ -100,14 +100,14 @@ def flip(p: Planner, x: Value, dims: Shape) -> Value:
 def _launch_rolls(p: Planner, x: Value, axes: Sequence[int]) -> Value:
     dtype = x.dtype
     if dtype == "bool":
-        x = p.record("Cast", [x], x.shape, "int8", hidden=True)
+        x = p.launch_new("Cast", [x], x.shape, "int8", hidden=True)
     is_row = x.rank == 2 and x.shape[0] == 1 and axes == [1]
     for axis in [0] if p.rule("single_launch") or is_row or not axes else axes:
         order = l0.swapped(x.rank, 0, axis)
-        x = l0.transposed(p, x, order) if axis else x
-        x = p.record("Roll", [x], x.shape, x.dtype)
-        x = l0.transposed(p, x, order) if axis else x
-    return x if x.dtype == dtype else p.record("Cast", [x], x.shape, dtype, hidden=True)
+        x = l0.launch_transpose(p, x, order) if axis else x
+        x = p.launch_new("Roll", [x], x.shape, x.dtype)
+        x = l0.launch_transpose(p, x, order) if axis else x
+    return x if x.dtype == dtype else p.launch_new("Cast", [x], x.shape, dtype, hidden=True)
 
 
 def _write_rolled(p: Planner, source: Value, target: Value, axes: Sequence[int], shifts: Shape) -> None:

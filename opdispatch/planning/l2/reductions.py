@@ -40,7 +40,7 @@ def scalar_value(p: Planner, scalar: Scalar, name: str) -> float:
     """A real scalar's value. The plan then serves that value alone."""
     if is_complex(scalar.dtype):
         raise refusal(f"{name} is complex, but must be real")
-    return p.test(scalar, float)
+    return p.guard(scalar, float)
 
 
 def _fold(
@@ -63,7 +63,7 @@ def _fold(
 
 
 def _reduced(p: Planner, kernel: str, x: Value, over: Reduction, operation: str, divisor: int = 1) -> Value:
-    result = p.record(kernel, [x], over.shape, x.dtype)
+    result = p.launch_new(kernel, [x], over.shape, x.dtype)
     return _fold(p, [l0.packed(p, x)], over.axes, result, operation, divisor=divisor)
 
 
@@ -138,7 +138,7 @@ def truth(p: Planner, x: Value, dims: Dims, keep: bool) -> Value:
     out_dtype, over = p.out_dtype("uint8" if x.dtype == "uint8" else "bool"), reduction(p, x, dims, keep)
     is_uncast = x.dtype in p.listed("uncast") or _reads_strided(p, x, over)
     x = _ready(p, x, over, x.dtype if is_uncast else "bool")
-    result = p.record(str(p.op.kernel), [x], over.shape, x.dtype if p.rule("keeps_dtype") else "bool")
+    result = p.launch_new(str(p.op.kernel), [x], over.shape, x.dtype if p.rule("keeps_dtype") else "bool")
     truths = result if result.dtype == "bool" else p.new(over.shape, "bool")
     _fold(p, [l0.packed(p, x)], over.axes, truths, _direction(p), "is_nonzero")
     return l0.cast(p, result if truths is result else p.assign(result, truths), out_dtype)
@@ -152,11 +152,11 @@ def variance(p: Planner, x: Value, dims: Dims, correction: int, keep: bool) -> V
         raise refusal(f"correction is {correction}, which leaves a divisor that does not fit in 64 bits")
     x, axes = l0.contiguous(p, x), over.axes
     if p.rule("one_kernel"):
-        result = p.record("ReduceVar", [x], over.shape, x.dtype)
+        result = p.launch_new("ReduceVar", [x], over.shape, x.dtype)
     else:
-        means = p.record("ReduceMean", [x], reduction(p, x, dims, True).shape, x.dtype) if x.rank else x
-        spread = p.record("Expand", [means], x.shape, x.dtype, hidden=True)
-        result = p.record("ReduceStdV2Update", [x, spread], over.shape, x.dtype)
+        means = p.launch_new("ReduceMean", [x], reduction(p, x, dims, True).shape, x.dtype) if x.rank else x
+        spread = p.launch_new("Expand", [means], x.shape, x.dtype, hidden=True)
+        result = p.launch_new("ReduceStdV2Update", [x, spread], over.shape, x.dtype)
     if axes and axes[-1] - axes[0] >= len(axes):
         x = l0.packed(p, x.permute([*(axis for axis in range(x.rank) if axis not in axes), *axes]))
         axes = tuple(range(x.rank - len(axes), x.rank))
@@ -189,10 +189,10 @@ def _norm(p: Planner, x: Value, order: float, over: Reduction, dtype: str) -> Va
         p.narrowing("a float64 norm is computed in float32")
     x = _ready(p, x, over, x.dtype if is_direct else "float32")
     if p.rule("one_kernel"):
-        result = p.record("LpNormV2", [x], over.shape, dtype if is_direct else "float32")
+        result = p.launch_new("LpNormV2", [x], over.shape, dtype if is_direct else "float32")
     else:
-        sums = p.record("LpNormReduceV2", [x], over.shape, "float32")
-        result = p.record("LpNormUpdateV3", [sums], over.shape, "float32")
+        sums = p.launch_new("LpNormReduceV2", [x], over.shape, "float32")
+        result = p.launch_new("LpNormUpdateV3", [sums], over.shape, "float32")
     return l0.cast(p, _fold_norm(p, x, over.axes, result, order), dtype)
 
 
@@ -214,6 +214,6 @@ def cumsum(p: Planner, x: Value, dim: int, dtype: str | None) -> Value:
     rows, length, _ = l0.around(x, dim).shape
     is_cubed = dtype in p.listed("cube") and dim == x.rank - 1
     is_cubed = is_cubed and rows >= p.rule("cube_rows") and length >= p.rule("cube_length")
-    result = p.record("CumsumCube" if is_cubed else "Cumsum", [x], x.shape, dtype)
+    result = p.launch_new("CumsumCube" if is_cubed else "Cumsum", [x], x.shape, dtype)
     p.compute("scans.cumsum", [l0.around(x, dim)], [l0.around(result, dim)])
     return result

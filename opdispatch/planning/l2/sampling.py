@@ -29,18 +29,18 @@ def _draw(
 def _then(p: Planner, kernel: str, x: Value, *others: Value | float) -> Value:
     """Record a launch whose result is like its first input."""
     operands = [each if isinstance(each, Value) else p.constant(each, x.dtype) for each in others]
-    return p.record(kernel, [x, *operands], x.shape, x.dtype)
+    return p.launch_new(kernel, [x, *operands], x.shape, x.dtype)
 
 
 def _then_cast(p: Planner, x: Value, dtype: str) -> Value:
-    return x if x.dtype == dtype else p.record("Cast", [x], x.shape, dtype, hidden=True)
+    return x if x.dtype == dtype else p.launch_new("Cast", [x], x.shape, dtype, hidden=True)
 
 
 def _generated(p: Planner, x: Value, standard_kernel: str) -> Value:
     """Record the launch that draws for x."""
     dtype = x.dtype if x.dtype in p.listed("own_precision") else "float32"
     kernel = standard_kernel if x.dtype in p.listed("scaled_apart") else p.rule("generator")
-    return p.record(kernel, [], x.shape, dtype)
+    return p.launch_new(kernel, [], x.shape, dtype)
 
 
 def _cast_back(p: Planner, drawn: Value, dtype: str) -> Value:
@@ -107,19 +107,19 @@ def integers(p: Planner, x: Value, low: int, high: int | None, seed: Scalar | No
 
 
 def bernoulli(p: Planner, x: Value, prob: Scalar, seed: Scalar | None, offset: Scalar) -> Value:
-    if not p.test(prob, lambda value: 0 <= value <= 1):
+    if not p.guard(prob, lambda value: 0 <= value <= 1):
         raise refusal("prob must lie in [0, 1]")
     x, kernel = l0.contiguous(p, x), p.rule("generator")
     if kernel == "StatelessBernoulli":
         is_taken = prob.dtype in p.listed("aicore_probs")
         declined = None if is_taken else f"{kernel} takes no {prob.dtype} probability on AiCore"
-        result = p.record(kernel, [x, p.constant(prob, prob.dtype)], x.shape, x.dtype, declined=declined)
-    elif (certain := p.test(prob, lambda value: int(value) if value in (0, 1) else None)) is not None:
+        result = p.launch_new(kernel, [x, p.constant(prob, prob.dtype)], x.shape, x.dtype, declined=declined)
+    elif (certain := p.guard(prob, lambda value: int(value) if value in (0, 1) else None)) is not None:
         return l0.filled_like(p, x, certain)
     else:
         dtype = x.dtype if x.dtype in p.listed("own_precision") else "float16"
-        mask = p.record(kernel, [], [-(-x.size // MASK_BITS) * MASK_BITS // 8], "uint8")
-        ones = p.record("Fill", [p.constant(1, dtype)], x.shape, dtype)
+        mask = p.launch_new(kernel, [], [-(-x.size // MASK_BITS) * MASK_BITS // 8], "uint8")
+        ones = p.launch_new("Fill", [p.constant(1, dtype)], x.shape, dtype)
         result = _then_cast(p, _then(p, "DropOutDoMask", ones, mask), x.dtype)
     return _draw(p, "bernoulli", [p.constant(prob, "float64")], result, seed, offset)
 
@@ -128,7 +128,7 @@ def _launch_race(p: Planner, x: Value, shape: list[int]) -> Value:
     """Divide the weights by exponential noise, and take the largest."""
     kernel = p.rule("generator")
     is_exponential = kernel == "StatelessExponential"
-    noise = p.record(kernel, [], x.shape, x.dtype if is_exponential else "float32")
+    noise = p.launch_new(kernel, [], x.shape, x.dtype if is_exponential else "float32")
     if not is_exponential:
         noise = _then(p, "Abs", _then(p, "Log", _then(p, "Sub", noise, 1)))
         noise = _then_cast(p, _then(p, "Add", noise, 0), x.dtype)
@@ -145,15 +145,15 @@ def _launch_race(p: Planner, x: Value, shape: list[int]) -> Value:
 def _launch_search(p: Planner, x: Value, shape: list[int]) -> Value:
     """Look uniform values up in the running sums of the weights."""
     kernel = p.rule("generator")
-    points = None if kernel == "StatelessExponential" else p.record(kernel, [], shape, "float32")
-    total = p.record("ReduceSum", [x], [*x.shape[:-1], 1], x.dtype)
+    points = None if kernel == "StatelessExponential" else p.launch_new(kernel, [], shape, "float32")
+    total = p.launch_new("ReduceSum", [x], [*x.shape[:-1], 1], x.dtype)
     bounds = _then(p, "Cumsum", _then(p, "RealDiv", x, total))
     if points is None:
-        return p.record("StatelessSampleMultinomial", [bounds], shape, "int64")
+        return p.launch_new("StatelessSampleMultinomial", [bounds], shape, "int64")
     points = _then_cast(p, points, x.dtype).reshape([*shape, 1])
     operands = [points, bounds.reshape([*x.shape[:-1], 1, x.shape[-1]])]
-    is_past = p.record("GreaterEqual", operands, [*shape, x.shape[-1]], "bool")
-    return p.record("ReduceSum", [_then_cast(p, is_past, "int64")], shape, "int64")
+    is_past = p.launch_new("GreaterEqual", operands, [*shape, x.shape[-1]], "bool")
+    return p.launch_new("ReduceSum", [_then_cast(p, is_past, "int64")], shape, "int64")
 
 
 def multinomial(p: Planner, x: Value, count: int, replacement: bool, seed: Scalar | None, offset: Scalar) -> Value:
@@ -163,7 +163,7 @@ def multinomial(p: Planner, x: Value, count: int, replacement: bool, seed: Scala
         raise refusal(f"numsamples is {count}, but must be positive, and at most {x.shape[-1]} without replacement")
     x, shape = l0.contiguous(p, x), [*x.shape[:-1], count]
     if x.dtype not in p.listed("composed") or x.size <= p.rule("composed_above"):
-        result = p.record("MultinomialWithReplacement", [x], shape, "int64")
+        result = p.launch_new("MultinomialWithReplacement", [x], shape, "int64")
     else:
         result = (_launch_search if replacement and count > 1 else _launch_race)(p, x, shape)
     return _draw(p, "multinomial", [x], result, seed, offset, replacement=replacement)

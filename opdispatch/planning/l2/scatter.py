@@ -93,16 +93,16 @@ def _launch_rows(p: Planner, kernel: str, x: Value, index: Value, src: Value, mo
         p.launch(kernel, [x, *rows, src], [result])
         return
     if x.rank == 3:
-        rows = [p.record("Slice", rows, rows[0].shape, index.dtype, hidden=True)]
-    rows = [p.record("LinearIndex", rows, rows[0].shape, "int32")]
+        rows = [p.launch_new("Slice", rows, rows[0].shape, index.dtype, hidden=True)]
+    rows = [p.launch_new("LinearIndex", rows, rows[0].shape, "int32")]
     if not (mode == "add" and "int" in x.dtype):
         rows = sort_index(p, rows[0])
     _move_self(p, x, result)
     if x.dtype != "uint8":
         p.launch(kernel, [x, src, *rows], [result])
         return
-    wide = [p.record("Cast", [each], each.shape, "int32", hidden=True) for each in (x, src)]
-    p.launch("Cast", [p.record(kernel, [*wide, *rows], x.shape, "int32")], [result], hidden=True)
+    wide = [p.launch_new("Cast", [each], each.shape, "int32", hidden=True) for each in (x, src)]
+    p.launch("Cast", [p.launch_new(kernel, [*wide, *rows], x.shape, "int32")], [result], hidden=True)
 
 
 def _move_self(p: Planner, x: Value, target: Value) -> None:
@@ -134,10 +134,10 @@ def scatter(p: Planner, x: Value, dim: int, index: Value, src: Value | Scalar, r
         x, src = l0.cast(p, x, "float32"), l0.cast(p, src, "float32")
         given_src = src
     result = p.new(x.shape, x.dtype)
-    operands = [l0.transposed(p, each, order) if is_moved else each for each in (x, index, src)]
+    operands = [l0.launch_transpose(p, each, order) if is_moved else each for each in (x, index, src)]
     scattered = p.new(operands[0].shape, x.dtype) if is_moved else result
     if dtype in p.listed("linear_index"):
-        operands[1] = p.record("LinearIndex", [operands[1]], operands[1].shape, "int32")
+        operands[1] = p.launch_new("LinearIndex", [operands[1]], operands[1].shape, "int32")
     _move_self(p, operands[0], scattered)
     p.launch(route, operands, [scattered])
     if is_moved:
@@ -153,7 +153,7 @@ def scatter_aclop(p: Planner, x: Value, dim: int, index: Value, src: Value | Sca
     x = l0.cast(p, l0.contiguous(p, x), "float32" if dtype == "float16" else dtype)
     if isinstance(src, Scalar):
         is_exposed = dtype in ("int32", "int64", "float64", "complex128") and not p.op.is_inplace
-        if is_exposed and p.test(src, lambda value: rounded(value.real, "float32") != value.real == value.real):
+        if is_exposed and p.guard(src, lambda value: rounded(value.real, "float32") != value.real == value.real):
             p.caveat("the chip's out= form passes value through float32, which would change it; it is exact here")
         src = l0.broadcast_to(p, p.constant(src, x.dtype), index.shape)
     src, index = l0.cast(p, l0.contiguous(p, src), x.dtype), l0.contiguous(p, index)

@@ -11,7 +11,7 @@ from opdispatch.planning.planner import Planner
 def _along(p: Planner, kernel: str, routine: str, inputs: list[Value], dim: int, is_log: bool) -> Value:
     shape, dim = inputs[0].shape, p.dim(dim, inputs[0].rank)
     inputs = [l0.contiguous(p, x) for x in inputs]
-    result = p.record(kernel, inputs, shape, inputs[0].dtype)
+    result = p.launch_new(kernel, inputs, shape, inputs[0].dtype)
     block = [math.prod(part) for part in (shape[:dim], shape[dim : dim + 1], shape[dim + 1 :])]
     p.compute(routine, [x.reshape(block) for x in inputs], [result.reshape(block)], is_log=is_log)
     return l0.cast(p, result, p.out_dtype(result.dtype))

@@ -56,7 +56,7 @@ def _swap_last(p: Planner, x: Value, dim: int) -> Value:
     if p.rule("may_skip_transposes"):
         p.caveat("for some shapes the kernel works along this dimension itself, with no Transpose")
     order = l0.swapped(x.rank, dim, x.rank - 1)
-    return p.map("copy", [x.permute(order)], l0.transposed(p, x, order))
+    return p.map("copy", [x.permute(order)], l0.launch_transpose(p, x, order))
 
 
 def _length(x: Value, dim: int = -1) -> int:
@@ -133,7 +133,7 @@ def topk(p: Planner, x: Value, k: int, dim: int, largest: bool, is_sorted: bool)
     if 0 < k < p.rule("small_k") and dim >= x.rank - 1:
         p.caveat("how many elements the first of the two top-k launches keeps is not known; k is shown")
         values, picks = _launch_topk(p, values, k)
-        indices = p.record("GatherElements", [indices, picks], picks.shape, "int32")
+        indices = p.launch_new("GatherElements", [indices, picks], picks.shape, "int32")
     _order_rows(p, x, [values, indices], descending=largest)
     values, indices = (_swap_last(p, each, dim) for each in (values, indices))
     return l0.cast(p, values, dtype), l0.cast(p, indices, "int64")
@@ -151,8 +151,8 @@ def unique(p: Planner, x: Value, is_sorted: bool, with_inverse: bool, with_count
         p.launch("Sort", [x.reshape([x.size])], [ordered, order])
         p.launch("UniqueConsecutive", [ordered], [values, *[counts] * with_counts])
         if with_inverse:
-            steps = p.record("AdjacentDifference", [ordered], [x.size], "int64")
-            ranks = p.record("Cumsum", [steps], [x.size], "int64")
+            steps = p.launch_new("AdjacentDifference", [ordered], [x.size], "int64")
+            ranks = p.launch_new("Cumsum", [steps], [x.size], "int64")
             p.launch("ScatterElementsV2", [ranks, order], [inverse])
     else:
         p.launch("UniqueWithCountsAndSorting", [x], [values, *[inverse] * with_inverse, *[counts] * with_counts])
@@ -170,8 +170,8 @@ def histogram(p: Planner, x: Value, bins: int, given_low: Scalar, given_high: Sc
         raise refusal(f"out is {dtype}, but must be an integer dtype, as self is {x.dtype}")
     x = l0.contiguous(p, x)
     finds_range = low == high and p.rule("finds_range")
-    bounds = [p.record(kernel, [x], (), x.dtype) for kernel in ("ReduceMin", "ReduceMax") if finds_range]
-    counts = p.record("HistogramV2", [x, *bounds], [bins], "int32")
+    bounds = [p.launch_new(kernel, [x], (), x.dtype) for kernel in ("ReduceMin", "ReduceMax") if finds_range]
+    counts = p.launch_new("HistogramV2", [x, *bounds], [bins], "int32")
     p.compute("tallies.histogram", [x], [counts], low=low, high=high)
     return l0.cast(p, counts, dtype)
 
