@@ -76,9 +76,8 @@ def launch_transpose(p: Planner, x: Value, order: Sequence[int]) -> Value:
 
 def swapped(rank: int, first: int, second: int) -> list[int]:
     """The order of axes that exchanges two of them."""
-    order = list(range(rank))
-    order[first], order[second] = second, first
-    return order
+    exchanged = {first: second, second: first}
+    return [exchanged.get(axis, axis) for axis in range(rank)]
 
 
 def _cut_kernel(p: Planner, x: Value, axes: list[tuple[int, int]]) -> str | None:
