@@ -1,6 +1,5 @@
 """Formulas: trees of scalar functions, which tiles.py compiles and `evaluate` runs with NumPy."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from opdispatch.core.arrays import numpy_dtype
 from opdispatch.core.dtypes import is_complex, widened
+from opdispatch.kernels import catalogue
 
-Function = str | Callable[..., Any]  # a name in functions.py, `module.name` under kernels/, or a user's own function
+Function = str | Callable[..., Any]  # the name of a function under scalar/, or a user's own function
 
 
 class Formula(NamedTuple):
@@ -25,9 +25,7 @@ def scalar_function(function: Function) -> Callable[..., Any]:
         from opdispatch.kernels.cpu.jit import users_function
 
         return users_function(function)
-    module, _, name = function.rpartition(".")
-    folder = "scalar" if module in ("", "elementary", "activations", "logic") else "routines"
-    return getattr(importlib.import_module(f"opdispatch.kernels.{folder}.{module or 'arithmetic'}"), name)
+    return catalogue.scalar_function(function)
 
 
 def widen(x: np.ndarray) -> np.ndarray:

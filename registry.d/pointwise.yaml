@@ -61,22 +61,22 @@ ops:
   Floor:
     <<: &rounding {family: pointwise.unary, rules: *same, inplace: true}
     kernel: Floor
-    function: elementary.floor
+    function: floor
     accepts: {self out: reals wide_uints}
     lists: {copied: ints wide_uints}
     undocumented_on: 310p 310b
   Ceil:
-    {<<: *rounding, kernel: Ceil, function: elementary.ceil, accepts: {self out: floats float64}, undocumented_on: 310b}
+    {<<: *rounding, kernel: Ceil, function: ceil, accepts: {self out: floats float64}, undocumented_on: 310b}
   Round:
     <<: *rounding
     kernel: Round
-    function: elementary.rint
+    function: rint
     accepts: {self out: {all: int32 int64 floats float64, 310p 310b: +bfloat16}}
     undocumented_on: 310p 310b
   IsFinite:
     family: pointwise.unary
     kernel: IsFinite
-    function: logic.is_finite
+    function: is_finite
     accepts: {self: bool reals, out: bool}
     lists: {always_true: bool ints}
     rules: &truth {result: bool}
@@ -88,34 +88,34 @@ ops:
       rules: {result: floating}
       inplace: {accepts: {self: floats float64 complex}}
     kernel: Exp
-    function: elementary.exp
+    function: exp
     accepts: {self: bool int64 floats float64 complex}
     undocumented_on: older
   Log:
     <<: *floating
     kernel: Log
-    function: elementary.log
+    function: log
     accepts: &to_floats {self: standard, out: floats float64 complex}
     lists: {uncast: bool ints}
     undocumented_on: older
   Sqrt:
     <<: *floating
     kernel: Sqrt
-    function: elementary.sqrt
+    function: sqrt
     accepts: {self: {all: standard, 310p 310b: +bfloat16}}
     lists: {in_float64: int64}
     undocumented_on: 310p 310b
   Erf:
     <<: *floating
     kernel: Erf
-    function: elementary.erf
+    function: erf
     accepts: {self: bool int64 floats float64}
     inplace: {accepts: {self: floats float64}}
     undocumented_on: 310p 310b
   Tanh:
     <<: *floating
     kernel: Tanh
-    function: elementary.tanh
+    function: tanh
     accepts: {self: bool ints floats, out: floats}
     inplace: {accepts: {self: floats}}
     undocumented_on: 310p 310b
@@ -126,12 +126,12 @@ ops:
     accepts: &to_any_float {self: standard, out: floats bfloat16 float64 complex}
     lists: {in_out: bool ints}
   Reciprocal: {<<: *any_out, kernel: Reciprocal, function: reciprocal, accepts: *to_floats, undocumented_on: 310b}
-  Sin: {<<: *any_out, kernel: Sin, function: elementary.sin, accepts: *to_any_float}
+  Sin: {<<: *any_out, kernel: Sin, function: sin, accepts: *to_any_float}
   Cos:
     <<: *any_out
     args: 'input: Tensor'
     kernel: Cos
-    function: elementary.cos
+    function: cos
     accepts: {input: standard, out: floats float64 complex}
     inplace: {accepts: {input: floats float64 complex}}
     undocumented_on: 950
@@ -139,14 +139,14 @@ ops:
   Sigmoid:
     <<: *any_out
     kernel: Sigmoid
-    function: activations.sigmoid
+    function: sigmoid
     accepts: *to_any_float
     lists: {in_out: bool ints}
     undocumented_on: 310b
   Relu:
     family: pointwise.unary
     kernel: Relu
-    function: activations.relu
+    function: relu
     accepts: {self out: int8 int32 int64 uint8 floats}
     lists: {copied: uint8}
     rules: *same
@@ -155,21 +155,21 @@ ops:
   Gelu:
     <<: &activation {family: pointwise.promoted, accepts: {self out: floats}, rules: *same, undocumented_on: 310b}
     kernel: Gelu
-    function: activations.gelu
+    function: gelu
   GeluV2:
     <<: *activation
     args: 'x: Tensor, approximate: none|tanh = 0 -> y'
     family: activations.gelu
     kernel: GeluV2
-    function: activations.gelu
+    function: gelu
     accepts: {x y: floats}
-  Silu: {<<: *activation, kernel: Swish, function: activations.silu}
+  Silu: {<<: *activation, kernel: Swish, function: silu}
 
   TanhBackward:
     args: &from_output 'grad_output: Tensor, output: Tensor -> grad_input'
     family: pointwise.promoted
     kernel: TanhGrad
-    function: activations.tanh_grad
+    function: tanh_grad
     accepts: {grad_output output grad_input: floats float64}
     rules: {same_dtype: true, out: same}
     undocumented_on: 310b
@@ -177,7 +177,7 @@ ops:
     args: *from_output
     family: pointwise.promoted
     kernel: SigmoidGrad
-    function: activations.sigmoid_grad
+    function: sigmoid_grad
     accepts: {grad_output: floats float64 complex, output grad_input: floats bfloat16 float64 complex}
     rules: {broadcasts: all}
     undocumented_on: 310b
@@ -185,7 +185,7 @@ ops:
     args: 'grad_output: Tensor, self: Tensor, threshold: Scalar'
     family: activations.threshold_backward
     kernel: ThresholdGradV2D
-    function: activations.threshold_grad
+    function: threshold_grad
     accepts: {grad_output self out: {all: int8 int32 uint8 floats, 950: +int64}}
     lists: {only_at_zero: int64}
     rules: {same_dtype: true, out: same, scalars: coefficients}
@@ -195,7 +195,7 @@ ops:
     args: &from_input 'grad_output: Tensor, self: Tensor -> grad_input'
     family: activations.gelu_backward
     kernel: GeluGrad
-    function: activations.gelu_grad
+    function: gelu_grad
     accepts: {grad_output self: floats}
     deferred: grad_output self
     rules: {out: unchecked, broadcasts: {older 910b: smaller}}
@@ -204,7 +204,7 @@ ops:
     args: "grad_output: Tensor, self: Tensor, approximate: str = 'none' -> grad_input"
     family: activations.gelu_backward_v2
     kernel: GeluGradV2
-    function: activations.gelu_grad
+    function: gelu_grad
     accepts: {grad_output self grad_input: floats}
     deferred: grad_output self
     rules: {out: same, broadcasts: smaller}
@@ -213,7 +213,7 @@ ops:
     args: *from_input
     family: pointwise.promoted
     kernel: SiluGrad
-    function: activations.silu_grad
+    function: silu_grad
     accepts: {grad_output self grad_input: floats}
     lists: {mixed: {950: floats}}
     rules: {out: same, same_dtype: {older 910b: true}, same_shape: {older 910b: true}}
@@ -227,9 +227,9 @@ ops:
       rules: {weak_0d: {950: true}, integers_as_out: {950: true}}
       undocumented_on: 310b
     kernel: Maximum
-    function: elementary.maximum
+    function: maximum
     lists: {LogicalOr: bool}
-  Minimum: {<<: *extremum, kernel: Minimum, function: elementary.minimum, lists: {LogicalAnd: bool}}
+  Minimum: {<<: *extremum, kernel: Minimum, function: minimum, lists: {LogicalAnd: bool}}
   Clamp:
     <<: &clamp
       family: pointwise.promoted
@@ -242,8 +242,8 @@ ops:
     family: pointwise.clamp
     function: clamp
     examples: ['T[2,3] 1 2']
-  ClampMin: {<<: *clamp, args: 'self: Tensor, clip_value_min: Scalar', function: elementary.maximum}
-  ClampMax: {<<: *clamp, args: 'self: Tensor, clip_value_max: Scalar', function: elementary.minimum, inplace: true}
+  ClampMin: {<<: *clamp, args: 'self: Tensor, clip_value_min: Scalar', function: maximum}
+  ClampMax: {<<: *clamp, args: 'self: Tensor, clip_value_max: Scalar', function: minimum, inplace: true}
   Addcmul:
     <<: &addc
       args: 'self: Tensor, tensor1: Tensor, tensor2: Tensor, value: Scalar = 1'
@@ -275,7 +275,7 @@ ops:
   EqTensor:
     <<: &compare {args: *tensors, family: pointwise.promoted, rules: {result: bool, weak_0d: {950: true}}, inplace: true}
     kernel: Equal
-    function: logic.eq
+    function: eq
     accepts:
       self other: {all: standard, older: +uint32 uint64, 950: +uint64}
       out: {all: standard, older: +uint32 uint64, 950: +wide_uints}
@@ -286,7 +286,7 @@ ops:
   EqScalar:
     <<: &with_scalar {args: &scalar 'self: Tensor, other: Scalar', family: pointwise.promoted, inplace: true}
     kernel: Equal
-    function: logic.eq
+    function: eq
     accepts:
       self other: {all: standard, 910: +uint32 uint64, 310p 310b: +bfloat16, 950: +uint64}
       out: {all: standard, 910: +uint32 uint64, 310p 310b: +bfloat16, 950: +wide_uints}
@@ -296,7 +296,7 @@ ops:
   NeTensor:
     <<: &unless_empty {<<: *compare, family: comparison.unless_empty, deferred: self other out}
     kernel: NotEqual
-    function: logic.ne
+    function: ne
     accepts: &ne {self other: {all: standard, 950: +uint64}, out: {all: standard, 950: +wide_uints}}
     lists: {checked: any}
     scalar_form: NeScalar
@@ -304,7 +304,7 @@ ops:
   NeScalar:
     <<: *with_scalar
     kernel: NotEqual
-    function: logic.ne
+    function: ne
     accepts: *ne
     rules: {result: bool, scalars: kind}
     undocumented_on: 310p 310b
@@ -313,7 +313,7 @@ ops:
       - *compare
       - &lt
         kernel: Less
-        function: logic.lt
+        function: lt
         accepts: {self other: bool reals wide_uints, out: {all: bool reals wide_uints, 950: +complex}}
         undocumented_on: 310p
     lists: {in_uint8: bool}
@@ -328,7 +328,7 @@ ops:
       - *unless_empty
       - &le
         kernel: LessEqual
-        function: logic.le
+        function: le
         accepts:
           self other: {all: bool reals uint16, 950: +uint64}
           out: {all: bool reals uint16, 950: +uint32 uint64 complex}
@@ -345,7 +345,7 @@ ops:
       - *compare
       - &gt
         kernel: Greater
-        function: logic.gt
+        function: gt
         accepts: {self other: bool reals wide_uints, out: standard wide_uints}
         undocumented_on: 310b
     deferred: self other
@@ -354,7 +354,7 @@ ops:
   GtScalar:
     {<<: [*with_scalar, *gt], lists: {in_int8: bool}, rules: {result: bool, scalars: exact, strided: {950: true}}}
   GeTensor:
-    <<: [*compare, &ge {kernel: GreaterEqual, function: logic.ge, undocumented_on: 310b}]
+    <<: [*compare, &ge {kernel: GreaterEqual, function: ge, undocumented_on: 310b}]
     accepts: {self other: bool reals wide_uints, out: standard wide_uints bfloat16}
     deferred: self other
     lists: {in_int8: bool}
@@ -371,21 +371,21 @@ ops:
     <<: &logical {family: pointwise.promoted, lists: {in_bool: any}, rules: *truth, inplace: true, undocumented_on: 310b}
     args: *tensors
     kernel: LogicalAnd
-    function: logic.both
+    function: both
     accepts: {self other: standard bfloat16}
   LogicalOr:
     <<: *logical
     args: *tensors
     kernel: LogicalOr
-    function: logic.either_nonzero
+    function: either_nonzero
     accepts: {self other: standard, out: {all: standard, 950: +wide_uints}}
     lists: {in_bool: any, uncast: {950: ints floats}}
-  LogicalNot: {<<: *logical, kernel: LogicalNot, function: logic.invert, accepts: {self out: bool reals bfloat16}}
+  LogicalNot: {<<: *logical, kernel: LogicalNot, function: invert, accepts: {self out: bool reals bfloat16}}
   BitwiseAndTensor:
     <<: &bitwise_and
       <<: &bitwise {args: *tensors, family: pointwise.promoted, inplace: true, undocumented_on: 310b}
       kernel: BitwiseAnd
-      function: logic.both
+      function: both
       accepts: {self other: bool ints uint16}
       lists: {LogicalAnd: bool}
       inplace: {undocumented_on: 310p}
@@ -394,19 +394,19 @@ ops:
   BitwiseOrTensor:
     <<: *bitwise
     kernel: BitwiseOr
-    function: logic.either
+    function: either
     accepts: {self other: bool ints wide_uints}
     lists: {LogicalOr: bool}
   BitwiseXorTensor:
     <<: *bitwise
     kernel: BitwiseXor
-    function: logic.xor
+    function: xor
     accepts: {self other: {all: bool ints, 950: +wide_uints}}
     lists: {NotEqual: bool}
   BitwiseNot:
     family: pointwise.promoted
     kernel: Invert
-    function: logic.invert
+    function: invert
     accepts: {self out: {all: bool ints, 950: +wide_uints}}
     lists: {LogicalNot: bool}
     rules: *same

@@ -1,4 +1,4 @@
-"""BatchNorm and GroupNorm: scalar functions, and sums by channel over a contiguous (outer, channels, inner) block."""
+"""BatchNorm and GroupNorm: sums by channel over a contiguous (outer, channels, inner) block."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,34 +12,6 @@ from opdispatch.kernels.formulas import widen
 from opdispatch.kernels.jobs import Job, Operand, Routine
 
 PIECE = 4096  # elements that stay in the first-level cache for a second pass
-
-
-@inline
-def reciprocal_root(x: Any) -> Any:
-    return np.float32(1) / np.sqrt(x)
-
-
-@inline
-def inverse_std(variance: Any, eps: Any) -> Any:
-    return reciprocal_root(variance + eps)
-
-
-@inline
-def normalized(x: Any, mean: Any, invstd: Any, weight: Any, bias: Any) -> Any:
-    return (x - mean) * invstd * weight + bias
-
-
-@inline
-def blend(old: Any, new: Any, old_share: Any, new_share: Any) -> Any:
-    return old * old_share + new * new_share
-
-
-@inline
-def input_gradient(
-    grad: Any, x: Any, mean: Any, invstd: Any, weight: Any, of_weight: Any, of_bias: Any, share: Any
-) -> Any:
-    """In training. `share` is one over the number of elements in a channel."""
-    return (grad - (of_bias + (x - mean) * invstd * of_weight) * share) * invstd * weight
 
 
 def mean_and_variance(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +51,7 @@ def _moments_native(x: Operand, *outputs: Operand) -> list[Job]:
     return [Job(_moments_task(x.dtype), x.shape[1], x.shape, 8 * x.size)]
 
 
-moments = Routine(_moments_generic, _moments_native)
+channel_moments = Routine(_moments_generic, _moments_native)
 
 
 def _affine_generic(
@@ -116,4 +88,4 @@ def _affine_native(grad: Operand, *others: Operand) -> list[Job]:
     return [Job(_affine_task(grad.dtype), grad.shape[1], grad.shape, 8 * grad.size)]
 
 
-affine_gradients = Routine(_affine_generic, _affine_native)
+channel_affine_gradients = Routine(_affine_generic, _affine_native)

@@ -118,4 +118,4 @@ def _search_native(source: Operand, values: Operand, indices: Operand, *, larges
 
 
 # The values and the indices have the shape (outer, 1, inner).
-search = Routine(_search_generic, _search_native)
+find_extreme = Routine(_search_generic, _search_native)

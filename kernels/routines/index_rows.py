@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opdispatch.kernels.cpu.jit import inline, task
+from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.pointers import RAW, pointer, reader
 from opdispatch.kernels.formulas import scalar_function
 from opdispatch.kernels.jobs import BadData, Job, Operand, Routine
@@ -13,22 +13,6 @@ from opdispatch.kernels.routines.indexing import UFUNCS, elements_job, within
 
 PART_BYTES = 128  # of a row: moving this much pays for one more scan of the index
 SHORT_RUN = 4
-
-
-@inline
-def wrapped(index: Any, size: Any) -> Any:
-    return index + (index < 0) * size
-
-
-@inline
-def folded(outer: Any, index: Any, size: Any) -> Any:
-    """The row number so far, extended by one more axis."""
-    return outer * size + wrapped(index, size)
-
-
-@inline
-def shared_out(total: Any, count: Any) -> Any:
-    return total / count
 
 
 def _count_up(out: np.ndarray) -> None:
@@ -139,4 +123,4 @@ def _spread_native(repeats: Operand, out: Operand) -> list[Job]:
 
 
 # Writes each position of the checked counts that many times.
-spread = Routine(_spread_generic, _spread_native)
+repeat_positions = Routine(_spread_generic, _spread_native)

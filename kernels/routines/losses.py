@@ -67,4 +67,4 @@ check_targets = Routine(_check)
 nll_loss = Routine(_loss)
 
 # Writes only the targets' elements of an out that holds zeros.
-nll_gradient = Routine(_gradient)
+nll_loss_gradient = Routine(_gradient)

@@ -144,7 +144,7 @@ def _input_native(grad: Operand, x: Operand, mean: Operand, rstd: Operand, weigh
     return _row_job(_input_task(x.dtype, weight.dtype), out, 16 * x.size)
 
 
-input_gradient = Routine(_input_generic, _input_native)
+layer_norm_input_gradient = Routine(_input_generic, _input_native)
 
 
 def _affine_generic(
@@ -184,4 +184,4 @@ def _affine_native(grad: Operand, *others: Operand) -> list[Job]:
     return [Job(code, ceil_div(grad.shape[1], WIDTH), grad.shape, 8 * grad.size, 2 * 8 * WIDTH)]
 
 
-affine_gradients = Routine(_affine_generic, _affine_native)
+layer_norm_affine_gradients = Routine(_affine_generic, _affine_native)

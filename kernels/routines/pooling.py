@@ -116,4 +116,4 @@ def _average_native(source: Operand, out: Operand) -> list[Job]:
     return [Job(_average_task(source.dtype, out.dtype), out.shape[0] * out.shape[1], params, cost, 8 * source.shape[2])]
 
 
-adaptive_average = Routine(_average_generic, _average_native)
+adaptive_average_pool = Routine(_average_generic, _average_native)

@@ -95,6 +95,6 @@ def _sum_channels(features: np.ndarray, out: np.ndarray) -> None:
 
 matmul = Routine(_matmul)
 correlate = Routine(_correlate)
-spread = Routine(_spread)  # the adjoint of correlate
-weight_gradient = Routine(_weight_gradient)
+correlate_transposed = Routine(_spread)  # the adjoint of correlate
+convolution_weight_gradient = Routine(_weight_gradient)
 sum_channels = Routine(_sum_channels)

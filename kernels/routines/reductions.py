@@ -18,7 +18,6 @@ from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import convert, pointer, reader
 from opdispatch.kernels.formulas import widen
 from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
-from opdispatch.kernels.scalar.elementary import power
 
 ROW_CHUNK = 4096  # elements that go into one result where the reduced axis is the innermost
 COLUMN_CHUNK = 128  # rows that go into one elsewhere
@@ -54,11 +53,6 @@ def squared_deviation(x: Any, centre: Any) -> Any:
 
 
 TERMS = {term.__name__: term for term in (same, magnitude, square, is_nonzero, squared_deviation)}
-
-
-@inline
-def magnitude_to(x: Any, exponent: Any) -> Any:
-    return power(np.abs(x), exponent)
 
 
 def _identity(operation: str, dtype: str) -> Any:

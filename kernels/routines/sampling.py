@@ -1,4 +1,4 @@
-"""Random draws, by NumPy's generators, and the use of a dropout mask."""
+"""Random draws, by NumPy's generators, and the unpacking of a dropout mask."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from opdispatch.core.dtypes import INTEGER, kind, widened
-from opdispatch.kernels.cpu.jit import inline
 from opdispatch.kernels.formulas import cast, widen
 from opdispatch.kernels.jobs import BadData, Routine
 
@@ -74,11 +73,6 @@ def _multinomial(rng: np.random.Generator, given: np.ndarray, out: np.ndarray, *
 
 def _unpack_bits(mask: np.ndarray, out: np.ndarray) -> None:
     out[...] = np.unpackbits(mask, count=out.size, bitorder="little").view(bool).reshape(out.shape)
-
-
-@inline
-def dropout(x: Any, is_kept: Any, scale: Any) -> Any:
-    return x * is_kept * scale
 
 
 normal = _drawing(_normal)

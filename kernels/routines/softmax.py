@@ -139,7 +139,7 @@ def _forward_native(x: Operand, out: Operand, *, is_log: bool) -> list[Job]:
     return _jobs(_forward_rows, _forward_columns, out, is_log, kept=0 if is_log else 4)
 
 
-forward = Routine(_forward_generic, _forward_native)
+softmax = Routine(_forward_generic, _forward_native)
 
 
 def _backward_generic(grad: np.ndarray, y: np.ndarray, out: np.ndarray, *, is_log: bool) -> None:
@@ -203,4 +203,4 @@ def _backward_native(grad: Operand, y: Operand, out: Operand, *, is_log: bool) -
     return _jobs(_backward_rows, _backward_columns, out, is_log, kept=0)
 
 
-backward = Routine(_backward_generic, _backward_native)
+softmax_gradient = Routine(_backward_generic, _backward_native)

@@ -95,3 +95,8 @@ def gelu_tanh(x: Any) -> Any:
 def gelu_tanh_grad(grad: Any, x: Any) -> Any:
     gate, slope = _sigmoid_and_slope(_gelu_logit(x))
     return grad * (gate + x * slope * like(x, SLOPE) + x * slope * x * x * like(x, 3 * CURVE))
+
+
+@inline
+def dropout(x: Any, is_kept: Any, scale: Any) -> Any:
+    return x * is_kept * scale

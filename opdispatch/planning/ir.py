@@ -96,7 +96,10 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Map:
-    """Write a scalar function of the inputs, broadcast to its shape, into a view."""
+    """Write a scalar function of the inputs, broadcast to its shape, into a view.
+
+    `function` is the name of one under kernels/scalar/, such as "maximum", or a user's own function.
+    """
 
     function: str | Callable[..., Any]
     inputs: tuple[Value, ...]
@@ -107,7 +110,11 @@ class Map:
 
 @dataclass(frozen=True)
 class Compute:
-    """Run a Routine, named `module.name` under kernels/. One with no outputs is a check."""
+    """Run a routine. One with no outputs is a check.
+
+    `routine` is a name in kernels/catalogue.py, such as "softmax", or a user's own Routine. The name says what is
+    computed, and the back end decides how.
+    """
 
     routine: Any
     inputs: tuple[Value, ...]

@@ -102,7 +102,7 @@ class Planner(Generic[OptionsT]):
 
     def check_range(self, name: str, x: Value, low: int, high: int) -> None:
         """Refuse, on each run and before anything is written, an integer tensor with a value outside [low, high)."""
-        self.check("indexing.check_range", [x], name=name, low=low, high=high)
+        self.check("check_range", [x], name=name, low=low, high=high)
 
     def check(self, routine: str, inputs: Sequence[Value], **params: Any) -> None:
         """Run a routine that writes nothing and may raise BadData."""

@@ -106,11 +106,11 @@ def _row_numbers(p: Planner, picked: Selection) -> Value:
             padding = len(shape) - len(picked.positions)
         else:
             index = p.new([picked.sizes[axis]], "int64")
-            p.compute("index_rows.count_up", [], [index])
+            p.compute("count_up", [], [index])
             padding = later = later - 1
         index = index.view([*index.shape, *[1] * padding], [*index.strides, *[0] * padding])
         inputs = [*([numbers] if numbers else []), index, p.constant(picked.sizes[axis], "int64")]
-        numbers = p.map("index_rows.folded" if numbers else "index_rows.wrapped", inputs, p.new(shape, "int64"))
+        numbers = p.map("folded_index" if numbers else "wrapped_index", inputs, p.new(shape, "int64"))
     assert numbers
     return numbers
 
@@ -163,7 +163,7 @@ def index(p: Planner, x: Value, indices: list[Value | None]) -> Value:
     if numbers:
         return take_rows(p, picked.table(l0.packed(p, x)), numbers, result)
     p.is_data_dependent = True
-    p.compute("compaction.index", [x, *picked.indices], [result], is_given=tuple(map(bool, picked.entries)))
+    p.compute("index", [x, *picked.indices], [result], is_given=tuple(map(bool, picked.entries)))
     return result
 
 
@@ -237,5 +237,5 @@ def index_put(p: Planner, x: Value, indices: list[Value | None], values: Value, 
         put_rows(p, picked.table(result), numbers, whole if values.size == 1 else l0.packed(p, whole), mode)
     else:
         is_given = tuple(map(bool, picked.entries))
-        p.compute("compaction.index_put", [values, *given], [result], is_given=is_given, combine=mode)
+        p.compute("index_put", [values, *given], [result], is_given=is_given, combine=mode)
     return l0.cast(p, result, dtype)

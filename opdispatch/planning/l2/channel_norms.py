@@ -49,12 +49,12 @@ def _columns(*tensors: Value) -> list[Value]:
 def _moments(p: Planner, x: Value) -> list[Value]:
     """The mean and the biased variance of each channel of a block."""
     moments = [p.new(x.shape[1:2], "float32") for _ in range(2)]
-    p.compute("channels.moments", [_in_runs(p, x)], moments)
+    p.compute("channel_moments", [_in_runs(p, x)], moments)
     return moments
 
 
 def _inverse_std(p: Planner, variance: Value, eps: float) -> Value:
-    return p.map("channels.inverse_std", [variance, p.constant(eps, "float32")], p.new(variance.shape, "float32"))
+    return p.map("inverse_std", [variance, p.constant(eps, "float32")], p.new(variance.shape, "float32"))
 
 
 def _per_channel(p: Planner, x: Value | None, default: float, channels: int) -> Value:
@@ -81,7 +81,7 @@ def _launch_batch_norm(p: Planner, x: Value, vectors: Sequence[Value], training:
 def _update(p: Planner, name: str, running: Value, old: Value, new: Value, shares: tuple[float, float]) -> None:
     """Write a blend of the old and the new statistic back into the caller's tensor."""
     inputs = [old, new, *(p.constant(share, "float32") for share in shares)]
-    blend = p.map("channels.blend", inputs, p.new(old.shape, "float32"))
+    blend = p.map("blend", inputs, p.new(old.shape, "float32"))
     l0.view_copy(p, l0.cast(p, blend, running.dtype).reshape(running.shape), running, name)
 
 
@@ -106,7 +106,7 @@ def batch_norm(
     scale, shift, old_mean, old_variance = vectors
     mean, variance = _moments(p, x.reshape(block)) if training else (old_mean, old_variance)
     invstd = _inverse_std(p, variance, eps)
-    p.map("channels.normalized", [x.reshape(block), *_columns(mean, invstd, scale, shift)], out.reshape(block))
+    p.map("normalized", [x.reshape(block), *_columns(mean, invstd, scale, shift)], out.reshape(block))
     if not training:
         return [out, None, None]
 
@@ -182,10 +182,10 @@ def batch_norm_backward(
     scale, mean, spread = (in_float32(p, each.reshape([channels])) for each in vectors)
     invstd = spread if training else _inverse_std(p, spread, eps)
     grad, x, grad_input = grad.reshape(block), x.reshape(block), grads[0].reshape(block)
-    p.compute("channels.affine_gradients", [_in_runs(p, grad), _in_runs(p, x), mean, invstd], grads[1:])
+    p.compute("channel_affine_gradients", [_in_runs(p, grad), _in_runs(p, x), mean, invstd], grads[1:])
     if training:
         share = p.constant(1 / max(outer * inner, 1), "float32")
-        p.map("channels.input_gradient", [grad, x, *_columns(mean, invstd, scale, *grads[1:]), share], grad_input)
+        p.map("batch_norm_input_gradient", [grad, x, *_columns(mean, invstd, scale, *grads[1:]), share], grad_input)
     else:
         factor = p.map("mul", [invstd, scale], p.new([channels], "float32"))
         p.map("mul", [grad, *_columns(factor)], grad_input)
@@ -218,10 +218,10 @@ def group_norm(
     invstd, block = _inverse_std(p, variance, eps), [n, group, width, hx_w]
     statistics = [each.reshape([n, group, 1, 1]) for each in (centre, invstd)]
     affine = [each.reshape([group, width, 1]) for each in (gamma, beta)]
-    p.map("channels.normalized", [x.reshape(block), *statistics, *affine], out.reshape(block))
+    p.map("normalized", [x.reshape(block), *statistics, *affine], out.reshape(block))
     p.assign(mean, centre.reshape(mean.shape))
     p.assign(spread, (variance if p.rule("is_split") else invstd).reshape(spread.shape))
     if p.rule("is_split"):
         spread = l0.pointwise(p, "Add", "add", [spread, p.constant(eps, x.dtype)])
-        spread = l0.pointwise(p, "Rsqrt", "channels.reciprocal_root", [spread])
+        spread = l0.pointwise(p, "Rsqrt", "reciprocal_root", [spread])
     return [l0.cast(p, each, dtype) for each in (out, mean, spread)]

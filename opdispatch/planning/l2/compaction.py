@@ -9,8 +9,8 @@ from opdispatch.planning.planner import Planner
 
 def _compact(p: Planner, routine: str, mask: Value, x: Value, result: Value, **trim: int) -> Value:
     p.is_data_dependent, count = True, p.new((), "int64")
-    p.compute(f"compaction.{routine}", [mask, x], [count, result])
-    p.compute("compaction.trim", [count], [result], **trim)
+    p.compute(routine, [mask, x], [count, result])
+    p.compute("trim", [count], [result], **trim)
     return result
 
 

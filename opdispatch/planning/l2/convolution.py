@@ -108,7 +108,7 @@ def convolution(
         bias = l0.cast(p, bias, dtype)
     result = _launch(p, "forward_kernel", (*inputs, bias) if bias else inputs, shape)
     sums = cube.accumulator(p, result)
-    p.compute("products.spread" if transposed else "products.correlate", values, [sums], window=window, groups=groups)
+    p.compute("correlate_transposed" if transposed else "correlate", values, [sums], window=window, groups=groups)
     result = cube.finish(p, sums, result, bias and bias.reshape([bias.size, *[1] * len(window)]))
     return l0.cast(p, result, p.out_dtype(common))
 
@@ -123,7 +123,7 @@ def _gradient_dtype(p: Planner, position: int, of: Value, name: str) -> str:
 def _bias_gradient(p: Planner, grad: Value) -> Value:
     result = p.launch_new("ReduceSum", [grad], grad.shape[1:2], grad.dtype)
     sums = cube.accumulator(p, result)
-    p.compute("products.sum_channels", [cube.widen(p, grad)], [sums])
+    p.compute("sum_channels", [cube.widen(p, grad)], [sums])
     return l0.cast(p, cube.finish(p, sums, result), _gradient_dtype(p, 2, grad, "grad_output"))
 
 
@@ -175,10 +175,10 @@ def convolution_backward(
 
     if wants_input:
         result = _launch(p, "input_kernel", [grad_taken, weight_taken], x.shape)
-        routine = "products.correlate" if transposed else "products.spread"
+        routine = "correlate" if transposed else "correlate_transposed"
         gradients[0] = gradient(result, routine, [grad_values, weight_values], _gradient_dtype(p, 0, x, "input"))
     if wants_weight:
         result = _launch(p, "filter_kernel", [x_taken, grad_taken], weight.shape)
         values = [grad_values, x_values] if transposed else [x_values, grad_values]
-        gradients[1] = gradient(result, "products.weight_gradient", values, _gradient_dtype(p, 1, weight, "weight"))
+        gradients[1] = gradient(result, "convolution_weight_gradient", values, _gradient_dtype(p, 1, weight, "weight"))
     return gradients

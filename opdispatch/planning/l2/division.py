@@ -39,7 +39,7 @@ def divs(p: Planner, x: Value, scalar: Scalar) -> Value:
 def _truncated(p: Planner, operands: Operands, dtype: str) -> Value:
     if not p.rule("truncate_div"):
         quotient = pointwise.launch(p, "RealDiv", "div", pointwise.inputs_of(p, operands, dtype), floating(dtype))
-        return l0.pointwise(p, "Trunc", "elementary.trunc", [quotient])
+        return l0.pointwise(p, "Trunc", "trunc", [quotient])
     pair = {x.dtype for x in operands}
     is_mixed = "float32" in pair and pair - {"float32"} <= p.listed("truncated_with_float32")
     if is_mixed or (len(pair) == 1 and p.on_aicore("TruncateDiv", *pair)):

@@ -73,5 +73,5 @@ def arange(p: Planner, start: Scalar, end: Scalar, step: Scalar, dtype: str | No
         "Range", [p.constant(x, dtype) for x in scalars], [_length(first, last, stride, dtype)], dtype
     )
     exact = "int64" if kind(dtype) == INTEGER else "float64"
-    p.compute("ranges.arange", [p.constant(start, exact), p.constant(step, exact)], [result])
+    p.compute("arange", [p.constant(start, exact), p.constant(step, exact)], [result])
     return result

@@ -62,7 +62,7 @@ def gather(p: Planner, x: Value, dim: int, index: Value) -> Value:
         _launch_gather(p, x, dim, index, out)
     if x.rank == 1:  # one line, which only this routine shares between threads
         return take_rows(p, l0.around(l0.packed(p, x), 0), l0.packed(p, index), result)
-    p.compute("indexing.gather", [index, x], [out], dim=dim)
+    p.compute("gather", [index, x], [out], dim=dim)
     return result
 
 
@@ -102,7 +102,7 @@ def _by_frequency(p: Planner, grad: Value, rows: Value, num_weights: int) -> Val
     counts = p.assign(p.new([1, num_weights, 1], "int64"), p.constant(0, "int64"))
     put_rows(p, counts, rows, p.constant(1, "int64"), "add")
     each = p.assign(p.new([rows.size, 1], "float32"), take_rows(p, counts, rows, p.new([rows.size, 1], "int64")))
-    return p.map("index_rows.shared_out", [grad, each], p.new(grad.shape, "float32"))
+    return p.map("div", [grad, each], p.new(grad.shape, "float32"))
 
 
 def embedding_dense_backward(
@@ -158,5 +158,5 @@ def one_hot(p: Planner, x: Value, num_classes: int, on: Value | Scalar, off: Val
     table = l0.around(p.assign(result, off), axis)
     index = x.reshape([table.shape[0], 1, table.shape[2]])
     p.launch("OneHot", [x, on, off], [result])
-    p.compute("indexing.scatter", [index, on.expand(index.shape)], [table], dim=1, combine="replace")
+    p.compute("scatter", [index, on.expand(index.shape)], [table], dim=1, combine="replace")
     return result

@@ -20,7 +20,7 @@ def new_result(p: Planner, shape: Sequence[int], dtype: str) -> Value:
 def take_rows(p: Planner, table: Value, index: Value, result: Value) -> Value:
     """The work of reading along the middle of a table's three axes. All are contiguous, and the index is checked."""
     rows = result.reshape([table.shape[0], index.size, table.shape[2]])
-    p.compute("indexing.index_select", [table, index.reshape([index.size])], [rows], dim=1)
+    p.compute("index_select", [table, index.reshape([index.size])], [rows], dim=1)
     return result
 
 
@@ -28,7 +28,7 @@ def put_rows(p: Planner, table: Value, index: Value, source: Value, combine: str
     """The reverse of `take_rows`. The source is contiguous, or one repeated element."""
     shape = [table.shape[0], index.size, table.shape[2]]
     rows = source.reshape(shape) if any(source.strides) else source.view(shape, [0, 0, 0])
-    p.compute("index_rows.put_rows", [index.reshape([index.size]), rows], [table], combine=combine)
+    p.compute("put_rows", [index.reshape([index.size]), rows], [table], combine=combine)
 
 
 def unchanged(p: Planner, x: Value) -> Value:

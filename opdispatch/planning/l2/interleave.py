@@ -29,7 +29,7 @@ def _length(p: Planner, size: int, repeats: Value | int, output_size: int | None
         raise refusal(f"output_size is {output_size}, but one count can only give a multiple of {size}")
     else:
         counts = repeats if repeats.rank else repeats.reshape([1])
-        p.check("index_rows.check_repeats", [counts], size=size, output_size=output_size)
+        p.check("check_repeats", [counts], size=size, output_size=output_size)
     return output_size
 
 
@@ -63,11 +63,11 @@ def _repeat(p: Planner, kernel: str, x: Value, repeats: Value | int, dim: int, r
     rows = None
     if isinstance(repeats, Value) and repeats.size > 1 and not p.is_data_dependent:
         rows = p.new([result.shape[dim]], "int64")
-        p.compute("index_rows.spread", [repeats], [rows])
+        p.compute("repeat_positions", [repeats], [rows])
     if x.size:
         _launch(p, kernel, x, repeats, result)
     if isinstance(repeats, Value) and p.is_data_dependent:
-        p.compute("index_rows.repeat", [source, repeats.reshape([repeats.size])], [result], dim=dim)
+        p.compute("repeat", [source, repeats.reshape([repeats.size])], [result], dim=dim)
     elif rows:
         take_rows(p, l0.around(source, dim), rows, result)
     else:
@@ -119,11 +119,11 @@ def positions(p: Planner, repeats: Value, output_size: int | None) -> Value:
     if result.size == 0:
         return result
     numbers = p.launch_new("Range", [], repeats.shape, repeats.dtype)
-    p.compute("index_rows.count_up", [], [numbers])
+    p.compute("count_up", [], [numbers])
     repeats = l0.contiguous(p, repeats)
     p.launch("RepeatInterleave", [numbers, l0.cast(p, repeats, "int64")], [result])
     if p.is_data_dependent:
-        p.compute("index_rows.repeat", [numbers, repeats], [result], dim=0)
+        p.compute("repeat", [numbers, repeats], [result], dim=0)
     else:
-        p.compute("index_rows.spread", [repeats], [result])
+        p.compute("repeat_positions", [repeats], [result])
     return result

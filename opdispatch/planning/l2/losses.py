@@ -21,7 +21,7 @@ def _checked_block(p: Planner, x: Value, target: Value, weight: Value, reduction
     for name, out in zip(p.op.signature.outputs, p.outs, strict=True):
         p.require_castable(x.dtype, (out or x).dtype, f"the result for {name}")
     note_if_empty(p, x)
-    p.check("losses.check_targets", [target], classes=classes, ignored=ignored)
+    p.check("check_targets", [target], classes=classes, ignored=ignored)
     return [samples, classes]
 
 
@@ -43,7 +43,7 @@ def nll_loss(p: Planner, x: Value, target: Value, weight: Value, reduction: int,
     loss, total = p.new(x.shape[:-1] if reduction == NONE else [], x.dtype), p.new([], x.dtype)
     p.launch("NLLLoss", [x, classes, weight], [loss, total])
     inputs = [x.reshape(block), target, weight]
-    p.compute("losses.nll_loss", inputs, [loss, total], ignored=ignored, is_mean=reduction == MEAN)
+    p.compute("nll_loss", inputs, [loss, total], ignored=ignored, is_mean=reduction == MEAN)
     return [cast_output(p, 0, loss, dtype), cast_output(p, 1, total, dtype, reduction != NONE)]
 
 
@@ -59,5 +59,5 @@ def nll_loss_backward(
     result = l0.filled(p, x.shape, 0, x.dtype, is_launched=False)
     p.launch(p.rule("kernel"), [x, grad, classes, weight, total], [result], by=x.dtype)
     inputs = [grad, target, weight, total]
-    p.compute("losses.nll_gradient", inputs, [result.reshape(block)], ignored=ignored, is_mean=reduction == MEAN)
+    p.compute("nll_loss_gradient", inputs, [result.reshape(block)], ignored=ignored, is_mean=reduction == MEAN)
     return l0.cast(p, result, p.out_dtype(dtype))

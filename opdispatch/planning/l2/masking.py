@@ -13,7 +13,7 @@ from opdispatch.planning.planner import Planner
 def _select(p: Planner, condition: Value, chosen: Value, other: Value, result: Value) -> Value:
     """The work. Narrow floats move as integers, since widening them costs time and can change a NaN's bits."""
     raw = result.dtype if widened(result.dtype) == result.dtype else f"uint{8 * ITEMSIZE[result.dtype]}"
-    p.map("elementary.where", [condition, chosen.reinterpret(raw), other.reinterpret(raw)], result.reinterpret(raw))
+    p.map("where", [condition, chosen.reinterpret(raw), other.reinterpret(raw)], result.reinterpret(raw))
     return result
 
 
@@ -79,7 +79,7 @@ def dropout(p: Planner, x: Value, mask: Value, prob: float) -> Value:
     if prob in (0, 1):
         return l0.cast(p, l0.filled_like(p, x, 0) if prob else x, out_dtype)
     is_kept = p.new(x.shape, "bool")
-    p.compute("sampling.unpack_bits", [mask], [is_kept])
+    p.compute("unpack_bits", [mask], [is_kept])
     inputs = [x, is_kept, p.constant(1 / (1 - prob), "float32")]
-    result = p.map("sampling.dropout", inputs, p.launch_new("DropOutDoMask", [x, mask], x.shape, x.dtype))
+    result = p.map("dropout", inputs, p.launch_new("DropOutDoMask", [x, mask], x.shape, x.dtype))
     return l0.cast(p, result, out_dtype)

@@ -97,7 +97,7 @@ def _product(p: Planner, a: Value, b: Value, shape: Shape, dtype: str, bias: Val
         rows = a.size // a.shape[-1]
         a = left = left.reshape([rows, a.shape[-1]])
         target = sums.reshape([rows, *b.shape[1:]])
-    p.compute("products.matmul", [_for_blas(p, a, left), _for_blas(p, b, right)], [target])
+    p.compute("matmul", [_for_blas(p, a, left), _for_blas(p, b, right)], [target])
     return cube.finish(p, sums, result, bias)
 
 

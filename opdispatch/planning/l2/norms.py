@@ -59,7 +59,7 @@ def layer_norm(
         p.caveat(f"a few normalized sizes launch {other} in place of {p.rule('kernel')}")
     inputs = [x.reshape(block), *(each.reshape(block[1:]) for each in affine)]
     outputs = [out.reshape(block), mean.reshape([block[0], 1]), rstd.reshape([block[0], 1])]
-    p.compute("norms.layer_norm", inputs, outputs, eps=eps)
+    p.compute("layer_norm", inputs, outputs, eps=eps)
     return [cast_output(p, at, result, result.dtype) for at, result in enumerate((out, mean, rstd))]
 
 
@@ -92,8 +92,8 @@ def layer_norm_backward(
         rstd, mean = l0.cast(p, rstd, "float32"), l0.cast(p, mean, "float32")
         p.launch("LayerNormGradV3", [grad, x, rstd, mean, weight], grads)
     inputs = [grad.reshape(block), x.reshape(block), *(in_float32(p, y).reshape([block[0], 1]) for y in (mean, rstd))]
-    p.compute("norms.input_gradient", [*inputs, weight.reshape(block[1:])], [grads[0].reshape(block)])
-    p.compute("norms.affine_gradients", inputs, [each.reshape(block[1:]) for each in grads[1:]])
+    p.compute("layer_norm_input_gradient", [*inputs, weight.reshape(block[1:])], [grads[0].reshape(block)])
+    p.compute("layer_norm_affine_gradients", inputs, [each.reshape(block[1:]) for each in grads[1:]])
     return [cast_output(p, at, grads[at], like.dtype, mask[at]) for at, like in enumerate((x, weight, bias or weight))]
 
 
@@ -105,5 +105,5 @@ def rms_norm(p: Planner, x: Value, gamma: Value, epsilon: float) -> list[Value]:
     out, rstd = p.new(x.shape, x.dtype), p.new(statistic_shape, "float32")
     p.launch("RmsNorm", [x, gamma], [out, rstd])
     outputs = [out.reshape(block), rstd.reshape([block[0], 1])]
-    p.compute("norms.rms_norm", [x.reshape(block), gamma.reshape(block[1:])], outputs, eps=epsilon)
+    p.compute("rms_norm", [x.reshape(block), gamma.reshape(block[1:])], outputs, eps=epsilon)
     return [out, rstd]

@@ -188,7 +188,7 @@ def clamp(p: Planner, x: Value, *bounds: Scalar | None) -> Value:
     if len(operands) == 1:
         raise refusal("at least one of clip_value_min and clip_value_max must be given")
     is_half_open = None in bounds
-    return apply(p, operands, ("elementary.maximum" if bounds[0] else "elementary.minimum") if is_half_open else None)
+    return apply(p, operands, ("maximum" if bounds[0] else "minimum") if is_half_open else None)
 
 
 def addcmul(p: Planner, x: Value, first: Value, second: Value, value: Scalar) -> Value:

@@ -57,7 +57,7 @@ def max_pool_with_indices(
     x = l0.contiguous(p, x)
     result, indices = p.new(shape, x.dtype), p.new(shape, "int32" if p.rule("int32_indices") else index_dtype)
     p.launch(p.rule("pool_kernel"), [x], [result, indices])
-    p.compute("pooling.max_pool", [_planes(x)], [_planes(result), _planes(indices)], window=window)
+    p.compute("max_pool", [_planes(x)], [_planes(result), _planes(indices)], window=window)
     return result, l0.cast(p, indices, index_dtype)
 
 
@@ -80,7 +80,7 @@ def max_pool_with_mask(
         result = p.new(shape, dtype)
         p.launch(kernel, [x], [result, mask])
     indices = replace(_planes(result), buffer=mask.buffer, dtype="int32")
-    p.compute("pooling.max_pool", [_planes(x)], [_planes(result), indices], window=window)
+    p.compute("max_pool", [_planes(x)], [_planes(result), indices], window=window)
     return l0.cast(p, result, dtype), mask
 
 
@@ -120,5 +120,5 @@ def adaptive_avg_pool(p: Planner, x: Value, output_size: Shape) -> Value:
         result = _record_channels_last(p, x, shape)
     else:
         result = p.launch_new("AdaptiveAvgPool2d", [x], shape, x.dtype)
-    p.compute("pooling.adaptive_average", [_planes(x)], [_planes(result)])
+    p.compute("adaptive_average_pool", [_planes(x)], [_planes(result)])
     return result

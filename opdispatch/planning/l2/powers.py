@@ -12,7 +12,7 @@ from opdispatch.planning.l2.pointwise import Operands
 from opdispatch.planning.planner import Planner
 
 # PyTorch computes these powers by other functions too.
-_FUNCTIONS = {2: "square", 3: "cube", 0.5: "elementary.sqrt", -0.5: "rsqrt", -1: "reciprocal", -2: "inverse_square"}
+_FUNCTIONS = {2: "square", 3: "cube", 0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal", -2: "inverse_square"}
 
 
 def _dtypes(p: Planner, operands: Operands) -> tuple[str, str]:

@@ -58,7 +58,7 @@ def _fold(
         p.caveat("an empty self may launch Fill in place of the reduction")
     totals = result if result.dtype == widened(result.dtype) else p.new(result.shape, widened(result.dtype))
     kept = totals.reshape([1 if axis in axes else size for axis, size in enumerate(x.shape)])
-    p.compute("reductions.reduce", inputs, [kept], axes=tuple(axes), operation=operation, term=term, divisor=divisor)
+    p.compute("reduce", inputs, [kept], axes=tuple(axes), operation=operation, term=term, divisor=divisor)
     return result if totals is result else p.assign(result, totals)
 
 
@@ -172,10 +172,10 @@ def _fold_norm(p: Planner, x: Value, axes: Sequence[int], result: Value, order: 
         return _fold(p, [x], axes, result, operation, "magnitude" if order else "is_nonzero")
     sums = p.new(result.shape, "float32")
     if order == 2:
-        return p.map("elementary.sqrt", [_fold(p, [x], axes, sums, "add", "square")], result)
-    powers = p.map("reductions.magnitude_to", [x, p.constant(order, "float32")], p.new(x.shape, "float32"))
+        return p.map("sqrt", [_fold(p, [x], axes, sums, "add", "square")], result)
+    powers = p.map("magnitude_to", [x, p.constant(order, "float32")], p.new(x.shape, "float32"))
     _fold(p, [powers], axes, sums, "add")
-    return p.map("reductions.magnitude_to", [sums, p.constant(1 / order, "float32")], result)
+    return p.map("magnitude_to", [sums, p.constant(1 / order, "float32")], result)
 
 
 def _norm(p: Planner, x: Value, order: float, over: Reduction, dtype: str) -> Value:
@@ -215,5 +215,5 @@ def cumsum(p: Planner, x: Value, dim: int, dtype: str | None) -> Value:
     is_cubed = dtype in p.listed("cube") and dim == x.rank - 1
     is_cubed = is_cubed and rows >= p.rule("cube_rows") and length >= p.rule("cube_length")
     result = p.launch_new("CumsumCube" if is_cubed else "Cumsum", [x], x.shape, dtype)
-    p.compute("scans.cumsum", [l0.around(x, dim)], [l0.around(result, dim)])
+    p.compute("cumsum", [l0.around(x, dim)], [l0.around(result, dim)])
     return result

@@ -22,7 +22,7 @@ def _draw(
     if other := p.rule("pytorch_kernel"):
         p.caveat(f"after aclnnSetPytorchRandom(1), the chip draws with {other}")
     key = [p.constant(scalar, "uint64") for scalar in (seed, offset)] if seed else []
-    p.compute(f"sampling.{routine}", [*inputs, *key], [result], **params)
+    p.compute(routine, [*inputs, *key], [result], **params)
     return result
 
 

@@ -41,7 +41,7 @@ def _run(p: Planner, x: Value, dim: int, index: Value, src: Value, mode: str, re
     p.assign(result, x)
     index = index if index.rank else index.reshape([1])
     src = src.view(index.shape, src.strides if src.rank else [0] * index.rank)
-    p.compute("indexing.scatter", [index, src], [result.reshape(x.shape or [1])], dim=dim, combine=mode)
+    p.compute("scatter", [index, src], [result.reshape(x.shape or [1])], dim=dim, combine=mode)
     return result
 
 

@@ -18,18 +18,18 @@ def _along(p: Planner, kernel: str, routine: str, inputs: list[Value], dim: int,
 
 
 def softmax(p: Planner, x: Value, dim: int) -> Value:
-    return _along(p, "SoftmaxV2", "softmax.forward", [x], dim, is_log=False)
+    return _along(p, "SoftmaxV2", "softmax", [x], dim, is_log=False)
 
 
 def log_softmax(p: Planner, x: Value, dim: int) -> Value:
     x = l0.cast(p, l0.contiguous(p, x), p.out_dtype(x.dtype))
-    return _along(p, "LogSoftmaxV2", "softmax.forward", [x], dim, is_log=True)
+    return _along(p, "LogSoftmaxV2", "softmax", [x], dim, is_log=True)
 
 
 def _backward(p: Planner, kernel: str, grad: Value, output: Value, dim: int, is_log: bool) -> Value:
     p.require_same_dtype(grad_output=grad, output=output)
     require_shape(output.shape, "that of output", grad_output=grad)
-    return _along(p, kernel, "softmax.backward", [grad, output], dim, is_log)
+    return _along(p, kernel, "softmax_gradient", [grad, output], dim, is_log)
 
 
 def softmax_backward(p: Planner, grad: Value, output: Value, dim: int) -> Value:

@@ -31,7 +31,7 @@ def _search(p: Planner, x: Value, dim: int | None, keep: bool, index_dtype: str,
     p.launch(str(p.op.kernel), [x], [indices, values] if with_values else [indices])
     block = l0.around(x, dim)
     outputs = [each.reshape([block.shape[0], 1, block.shape[2]]) for each in (values, indices)]
-    p.compute("extremes.search", [block], outputs, largest=p.rule("largest"))
+    p.compute("find_extreme", [block], outputs, largest=p.rule("largest"))
     return [values, l0.cast(p, indices, index_dtype)]
 
 
@@ -65,7 +65,7 @@ def _length(x: Value, dim: int = -1) -> int:
 
 def _order_rows(p: Planner, x: Value, outputs: Sequence[Value], descending: bool) -> None:
     source, *results = (each.reshape([math.prod(x.shape[:-1]), _length(each)]) for each in (x, *outputs))
-    p.compute("sorting.sort", [source], results, descending=descending)
+    p.compute("sort", [source], results, descending=descending)
 
 
 def _sorted(p: Planner, x: Value, descending: bool, stable: bool) -> list[Value]:
@@ -156,7 +156,7 @@ def unique(p: Planner, x: Value, is_sorted: bool, with_inverse: bool, with_count
             p.launch("ScatterElementsV2", [ranks, order], [inverse])
     else:
         p.launch("UniqueWithCountsAndSorting", [x], [values, *[inverse] * with_inverse, *[counts] * with_counts])
-    p.compute("tallies.unique", [x], [values, inverse, counts], with_inverse=with_inverse, with_counts=with_counts)
+    p.compute("unique", [x], [values, inverse, counts], with_inverse=with_inverse, with_counts=with_counts)
     return [values, inverse, counts]
 
 
@@ -172,7 +172,7 @@ def histogram(p: Planner, x: Value, bins: int, given_low: Scalar, given_high: Sc
     finds_range = low == high and p.rule("finds_range")
     bounds = [p.launch_new(kernel, [x], (), x.dtype) for kernel in ("ReduceMin", "ReduceMax") if finds_range]
     counts = p.launch_new("HistogramV2", [x, *bounds], [bins], "int32")
-    p.compute("tallies.histogram", [x], [counts], low=low, high=high)
+    p.compute("histogram", [x], [counts], low=low, high=high)
     return l0.cast(p, counts, dtype)
 
 
@@ -180,4 +180,4 @@ def is_in(p: Planner, x: Value, wanted: Scalar, assume_unique: bool, invert: boo
     is_promoted = kind(x.dtype) == INTEGER and is_floating(wanted.dtype)
     dtype = promote(x.dtype, narrowed(p, wanted)) if is_promoted else x.dtype
     inputs = [l0.cast(p, l0.contiguous(p, x), dtype), p.constant(wanted, dtype)]
-    return l0.pointwise(p, *(("NotEqual", "logic.ne") if invert else ("Equal", "logic.eq")), inputs, "bool")
+    return l0.pointwise(p, *(("NotEqual", "ne") if invert else ("Equal", "eq")), inputs, "bool")

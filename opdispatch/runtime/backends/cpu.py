@@ -1,7 +1,6 @@
 """The CPU back end: each step becomes functions of the list of arrays that a run works on."""
 
 import functools
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,10 +8,11 @@ import numpy as np
 
 from opdispatch.core import arrays
 from opdispatch.core.errors import NO_KERNEL, DispatchError
+from opdispatch.kernels import catalogue
 from opdispatch.kernels.cpu import thread_pool, tiles
 from opdispatch.kernels.formulas import Formula, evaluate
-from opdispatch.kernels.jobs import Job, Operand, Routine
-from opdispatch.planning.ir import Buffer, Compute, Value
+from opdispatch.kernels.jobs import Job, Operand
+from opdispatch.planning.ir import Buffer, Value
 from opdispatch.runtime.fusion import Pass, Step
 
 Action = Callable[[list[Any]], Any]  # returns a true value if it failed
@@ -38,13 +38,6 @@ def actions(step: Step, slots: Slots) -> list[Action]:
     return [run_sharing]
 
 
-def _routine(step: Compute) -> Routine:
-    if isinstance(step.routine, Routine):
-        return step.routine
-    module, _, name = step.routine.partition(".")
-    return getattr(importlib.import_module(f"opdispatch.kernels.routines.{module}"), name)
-
-
 def _converts_hifloat8(formula: Formula | int, inputs: Sequence[Value]) -> bool:
     if isinstance(formula, int):
         return False
@@ -62,7 +55,7 @@ def _native_jobs(step: Step) -> Sequence[Job] | None:
         if _converts_hifloat8(step.formula, step.inputs):
             return None
         return [tiles.tiled_job(step.formula, operands[:-1], operands[-1])]
-    native = _routine(step).native
+    native = catalogue.routine(step.routine).native
     # Kernels need not guard against an empty operand.
     return native(*operands, **step.params) if native and all(x.size for x in operands) else None
 
@@ -85,7 +78,7 @@ def generic_action(step: Step, slots: Slots) -> Action:
     if isinstance(step, Pass):
         work: Callable[..., Any] = functools.partial(_write_formula, step.formula)
     else:
-        work = functools.partial(_routine(step).generic, **step.params)
+        work = functools.partial(catalogue.routine(step.routine).generic, **step.params)
     result_slots = [slots[x.buffer] for x in step.outputs]
 
     def run(held: list[Any]) -> None:
