@@ -21,16 +21,19 @@ def cells(op):
         " ".join(MARKS[core].format(short(dtype)) for dtype, core in od.supported_dtypes(op.name, arch).items())
         for arch in FACTS.architectures
     ]
-    return [cell or "none" if cell != left else "←" for left, cell in itertools.pairwise([None, *listed])]
+    listed = [cell or "none" for cell in listed]
+    return ["←" if cell == left else cell for left, cell in itertools.pairwise([None, *listed])]
 
 
 def title(op):
     twin = FACTS.ops.get(f"inplace{op.name.lower()}")
-    name = op.name + " †" * bool(twin and twin.twin_of)
+    name = f"{op.name} †" if twin and twin.twin_of else op.name
     if not op.family:
         return name
-    parameters = (each.name + f"={each.default!r}" * (each.default is not REQUIRED) for each in op.signature.parameters)
-    outputs = f" → {', '.join(op.signature.outputs)}" * (len(op.signature.outputs) > 1)
+    parameters = [
+        each.name if each.default is REQUIRED else f"{each.name}={each.default!r}" for each in op.signature.parameters
+    ]
+    outputs = f" → {', '.join(op.signature.outputs)}" if len(op.signature.outputs) > 1 else ""
     return f"{name} `({', '.join(parameters)}){outputs}`"
 
 

@@ -55,9 +55,18 @@ def _sources(tensor: Tensor) -> list[tuple[int, Tensor]]:
     return [(position, x) for position, x in enumerate(inputs) if isinstance(x, Tensor) and x.requires_grad]
 
 
+def _require_gradient(link: Link) -> None:
+    if link.op not in GRADIENTS:
+        raise DispatchError(f"backward: there is no gradient for {link.op}, only for {', '.join(GRADIENTS)}")
+    if tuple(map(version_of, link.inputs)) != link._versions:
+        raise DispatchError(f"backward: an input of {link.op} has been written since, so its gradient is lost")
+
+
 def _in_order(root: Tensor) -> list[Tensor]:
     """The tensors that root depends on, each before its own inputs. Refuses what cannot be differentiated."""
-    order, seen, stack = [], set(), [(root, False)]
+    order = []
+    seen = set()
+    stack = [(root, False)]  # a tensor comes up twice: to visit its inputs, and once they are finished
     while stack:
         tensor, is_finished = stack.pop()
         if is_finished:
@@ -65,10 +74,8 @@ def _in_order(root: Tensor) -> list[Tensor]:
         elif tensor not in seen:
             seen.add(tensor)
             stack += [(tensor, True), *((x, False) for _, x in _sources(tensor))]
-            if (link := tensor.link) and link.op not in GRADIENTS:
-                raise DispatchError(f"backward: there is no gradient for {link.op}, only for {', '.join(GRADIENTS)}")
-            if link and tuple(map(version_of, link.inputs)) != link._versions:
-                raise DispatchError(f"backward: an input of {link.op} has been written since, so its gradient is lost")
+            if tensor.link:
+                _require_gradient(tensor.link)
     return order[::-1]
 
 
@@ -79,7 +86,8 @@ def _added(total: Any, grad: np.ndarray) -> np.ndarray:
 def backward(root: Tensor, grad: Any) -> None:
     if not root.requires_grad:
         raise DispatchError("backward: this tensor does not require grad, nor did any of its inputs")
-    grad = np.ones(root.shape, root.dtype) if grad is None and np.asarray(root).size == 1 else grad
+    if grad is None and np.asarray(root).size == 1:
+        grad = np.ones(root.shape, root.dtype)
     if grad is None or np.shape(grad) != root.shape:
         raise DispatchError(f"backward: grad must have the tensor's shape, {list(root.shape)}")
     order = _in_order(root)

@@ -18,6 +18,8 @@ from opdispatch.planning.pipeline import Request, Stored
 from opdispatch.registry.facts import Op
 from opdispatch.registry.target import Target
 
+INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
+
 
 @dataclass
 class BoundCall:
@@ -49,7 +51,7 @@ def _scalar(name: str, value: Any, slot: int) -> Scalar:
     else:
         kinds = zip((bool, numbers.Integral, numbers.Real, numbers.Number), SCALAR_DTYPES, strict=True)
         dtype = next(dtype for number_type, dtype in kinds if isinstance(value, number_type))
-    if dtype == "int64" and not -(1 << 63) <= int(value) < 1 << 63:
+    if dtype == "int64" and not INT64_MIN <= int(value) <= INT64_MAX:
         raise DispatchError(f"{name} does not fit a signed 64-bit integer; pass it as a float or a 0-d array")
     return Scalar(dtype, False, slot)
 
@@ -68,25 +70,43 @@ def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | No
     except DispatchError as error:
         raise refusal(f"{name}: {error}") from None
     spec = arrays.spec_of(array)
-    return Stored(spec, value.storage_offset, value.storage_size) if isinstance(value, Tensor) else spec, array
+    if isinstance(value, Tensor):
+        return Stored(spec, value.storage_offset, value.storage_size), array
+    return spec, array
 
 
-def _form(target: Target, op: Op, arguments: Sequence[Any]) -> tuple[Op, int | None]:
-    """The op or its scalar twin, and the position of a left-hand operand that may be a scalar."""
+def _choose_form(target: Target, op: Op, arguments: Sequence[Any]) -> tuple[Op, bool]:
+    """The op or its scalar twin, and whether its first operand may be a scalar."""
     if op.scalar_form is None:
-        return op, None
+        return op, False
     twin = target.registry.op(op.scalar_form)
     pairs = zip(op.signature.parameters, twin.signature.parameters, strict=True)
-    position = next(at for at, (mine, theirs) in enumerate(pairs) if mine.kind != theirs.kind)
-    left = 0 if position == 1 and not op.is_inplace else None
-    if not _is_scalar(arguments[position]):
-        return op, left
-    if left != 0 or not _is_number(arguments[0]):
-        return twin, None
+    scalar_position = next(at for at, (mine, theirs) in enumerate(pairs) if mine.kind != theirs.kind)
+    first_may_be_scalar = scalar_position == 1 and not op.is_inplace
+    if not _is_scalar(arguments[scalar_position]):
+        return op, first_may_be_scalar
+    if not (first_may_be_scalar and _is_number(arguments[0])):
+        return twin, False
     # With a scalar on both sides, one has to be the tensor: a 0-d array before a number.
-    if _is_number(arguments[position]):
+    if _is_number(arguments[scalar_position]):
         raise DispatchError("both operands are numbers, but one must be an array")
-    return op, left
+    return op, True
+
+
+def _tensor_list(name: str, members: Any) -> tuple[tuple[Any, ...], list[Any]]:
+    """What the planner sees of a list of tensors, in which None is a gap, and the arrays of those that are there."""
+    if not isinstance(members, list | tuple):
+        raise DispatchError(f"{name} must be a list of arrays, not {_described(members)}")
+    specs: list[Any] = []
+    held = []
+    for position, member in enumerate(members):
+        if member is None:
+            specs.append(None)
+        else:
+            spec, array = _tensor(f"{name}[{position}]", member)
+            specs.append(spec)
+            held.append(array)
+    return tuple(specs), held
 
 
 def _argument(parameter: Parameter, value: Any, slot: int, may_be_scalar: bool) -> tuple[Any, Any]:
@@ -99,7 +119,8 @@ def _argument(parameter: Parameter, value: Any, slot: int, may_be_scalar: bool) 
         return _scalar(parameter.name, value, slot), value
     if parameter.kind == "Index" and isinstance(value, list | tuple | range) and not isinstance(value, Stored):
         indices = whole_numbers(value, parameter.name)
-        value = np.array([min(max(index, -(1 << 63)), (1 << 63) - 1) for index in indices], np.int64)
+        # An index too large for int64 is out of range when clamped too, and is refused as such.
+        value = np.array([min(max(index, INT64_MIN), INT64_MAX) for index in indices], np.int64)
     if parameter.kind == "Storage" and isinstance(value, Tensor):
         value = value.as_strided([value.storage_size], [1])
     if parameter.kind in TENSOR_KINDS:
@@ -108,13 +129,14 @@ def _argument(parameter: Parameter, value: Any, slot: int, may_be_scalar: bool) 
 
 
 def _given_outs(op: Op, arguments: Sequence[Any], out: Any) -> list[Any]:
-    count = len(op.signature.outputs)
     if op.written is not None:
         if out is not None and out is not arguments[op.written]:
             raise DispatchError(f"it writes {op.signature.names[op.written]}, and takes no other out")
         return [arguments[op.written]]
-    outs = [None] * count if out is None else list(out) if isinstance(out, tuple | list) else [out]
-    if len(outs) != count:
+    if out is None:
+        return [None] * len(op.signature.outputs)
+    outs = list(out) if isinstance(out, tuple | list) else [out]
+    if len(outs) != len(op.signature.outputs):
         raise DispatchError(f"out needs one array for each of {', '.join(op.signature.outputs)}")
     return outs
 
@@ -127,37 +149,44 @@ def bind(name: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, ta
         return BoundCall(Request(op, target, api, (), ()), [], [], [])  # the planner says why it cannot run
     try:
         arguments = op.signature.bind(args, kwargs)
-        op, left = _form(target, op, arguments)
-        described: list[Any] = []
-        values: list[Any] = []
-        members = []
-        for slot, (parameter, value) in enumerate(zip(op.signature.parameters, arguments, strict=True)):
-            if parameter.kind == "Tensor[]" and value is not None:
-                if not isinstance(value, list | tuple):
-                    raise DispatchError(f"{parameter.name} must be a list of arrays, not {_described(value)}")
-                pairs = [None if x is None else _tensor(f"{parameter.name}[{at}]", x) for at, x in enumerate(value)]
-                seen, held = tuple(pair and pair[0] for pair in pairs), None
-                members += [pair[1] for pair in pairs if pair]
-            else:
-                seen, held = _argument(parameter, value, slot, may_be_scalar=slot == left)
-            described.append(seen)
-            values.append(held)
-        given_outs = _given_outs(op, arguments, out)
-        if op.written is not None:
-            outs = [(described[op.written], values[op.written])]
-        else:
-            outs = [(None, None) if each is None else _tensor("out", each) for each in given_outs]
+        op, first_may_be_scalar = _choose_form(target, op, arguments)
+        return _bind_arguments(op, arguments, out, target, api, first_may_be_scalar)
     except DispatchError as error:
         raise in_call(error, op.name) from None
-    out_arrays = [array for _, array in outs]
-    is_alias = isinstance(values[0], np.ndarray) and out_arrays[0] is not None
-    out_is_self = (
-        op.written == 0
-        or given_outs[0] is arguments[0] is not None
-        or (is_alias and arrays.is_same_view(values[0], out_arrays[0]))
-    )
+
+
+def _bind_arguments(
+    op: Op, arguments: list[Any], out: Any, target: Target, api: str, first_may_be_scalar: bool
+) -> BoundCall:
+    described: list[Any] = []
+    values: list[Any] = []
+    list_members = []  # their slots follow those of the arguments
+    numbers_as_written = []
+    for slot, (parameter, value) in enumerate(zip(op.signature.parameters, arguments, strict=True)):
+        if parameter.kind == "Tensor[]" and value is not None:
+            seen, members = _tensor_list(parameter.name, value)
+            held = None
+            list_members += members
+        else:
+            seen, held = _argument(parameter, value, slot, may_be_scalar=first_may_be_scalar and slot == 0)
+        described.append(seen)
+        values.append(held)
+        if parameter.kind == "number":
+            numbers_as_written.append(repr(seen))
+
+    given_outs = _given_outs(op, arguments, out)
+    if op.written is not None:
+        outs = [(described[op.written], values[op.written])]
+    else:
+        outs = [(None, None) if each is None else _tensor("out", each) for each in given_outs]
     out_specs = tuple(spec.spec if isinstance(spec, Stored) else spec for spec, _ in outs)
-    is_plain = all(a is b for a, b in zip((*arguments, *given_outs), (*values, *out_arrays), strict=True))
-    written = [repr(x) for x, each in zip(described, op.signature.parameters, strict=True) if each.kind == "number"]
-    request = Request(op, target, api, tuple(described), out_specs, out_is_self, " ".join(written))
-    return BoundCall(request, arguments, values + members, given_outs, out_arrays, is_plain)
+    out_arrays = [array for _, array in outs]
+
+    is_same_object = arguments[0] is not None and given_outs[0] is arguments[0]
+    has_both_arrays = isinstance(values[0], np.ndarray) and out_arrays[0] is not None
+    out_is_self = (
+        op.written == 0 or is_same_object or (has_both_arrays and arrays.is_same_view(values[0], out_arrays[0]))
+    )
+    is_plain = all(given is held for given, held in zip((*arguments, *given_outs), (*values, *out_arrays), strict=True))
+    request = Request(op, target, api, tuple(described), out_specs, out_is_self, " ".join(numbers_as_written))
+    return BoundCall(request, arguments, values + list_members, given_outs, out_arrays, is_plain)

@@ -62,6 +62,7 @@ def execute(
     **kwargs: Any,
 ) -> Any:
     """Check, plan and run one op as the chip would. Returns its result, or a tuple of them."""
+    # A repeated call takes the fast path. Its look-up is written out here, as one more function call would show.
     chosen = chosen_arch.get() if arch is None else arch
     try:
         layouts = _fast_path.fingerprint(args if out is None else with_out(args, out))
@@ -69,7 +70,7 @@ def execute(
         shortcut = _fast_path.shortcuts.get(key)
         if type(shortcut) is list:
             shortcut = _fast_path.shortcuts.get(with_attributes(key, args, shortcut))
-    except (TypeError, IndexError):
+    except (TypeError, IndexError):  # something cannot be hashed, or is missing: binding will say what
         shortcut = None
     if shortcut and not kwargs and not open_traces.get():
         runner, defaults, written, _ = shortcut
@@ -83,8 +84,9 @@ def execute(
     call = bind(op, args, kwargs, out, target, api)
     plan = plan_for(call.request, call.values)
     result = run(call, plan, fuse)
-    is_known = shortcut and shortcut.runner.plan is plan  # an open trace kept the call from taking it
-    if call.is_plain and args and not (is_known or kwargs or plan.returns_self or plan.is_data_dependent):
+    has_shortcut = shortcut and shortcut.runner.plan is plan  # an open trace kept the call from taking it
+    is_by_position = args and not kwargs
+    if not has_shortcut and is_by_position and call.is_plain and not (plan.returns_self or plan.is_data_dependent):
         with contextlib.suppress(TypeError):  # an option or an attribute that cannot be hashed
             _fast_path.add((target.registry, chosen, op, api, fuse), args, out, call, runner_for(plan, bool(fuse)))
     return result
@@ -92,8 +94,8 @@ def execute(
 
 def run(call: BoundCall, plan: Plan, fuse: bool) -> Any:
     """Run a bound call, tell the open traces, and hand the results back in the form that the caller used."""
-    given = [*(call.values[buffer.slot or 0] for _, buffer in plan.inputs), *call.given_outs]
-    if any(x is None for x in given[: len(plan.inputs)]) or any(isinstance(x, TensorSpec) for x in call.given_outs):
+    lacks_input = any(call.values[buffer.slot or 0] is None for _, buffer in plan.inputs)
+    if lacks_input or any(isinstance(x, TensorSpec) for x in call.given_outs):
         raise DispatchError(f"{plan.op}: a TensorSpec has no data; pass arrays to run it")
     if plan.returns_self:
         return call.arguments[0]
@@ -140,14 +142,18 @@ def _write_back(plan: Plan, results: Sequence[Any], call: BoundCall, targets: Se
     returned = [result if out is None else out for result, out in zip(results, call.given_outs, strict=True)]
     pending = []
     for position, (result, target) in enumerate(zip(results, targets, strict=True)):
-        if target is None or result is None or (result is call.outs[position] and np.may_share_memory(result, target)):
+        if target is None or result is None:
             continue
-        if result.shape != target.shape == plan.outputs[position].spec.shape:
-            target = returned[position] = target[tuple(map(slice, result.shape))]
+        if result is call.outs[position] and np.may_share_memory(result, target):
+            continue  # the steps wrote it themselves
+        has_upper_bound_shape = target.shape == plan.outputs[position].spec.shape
+        if has_upper_bound_shape and result.shape != target.shape:
+            target = target[tuple(slice(size) for size in result.shape)]
+            returned[position] = target
         if (result.shape, result.dtype.name) != (target.shape, target.dtype.name):
             wanted = f"{result.dtype.name}{list(result.shape)}"
             raise refusal(f"{plan.op}: out is {target.dtype.name}{list(target.shape)}, but the result is {wanted}")
         pending.append((result, target))
-    for result, target in pending:
+    for result, target in pending:  # only now, so that a refusal has written nothing
         target[...] = result
     return returned

@@ -40,7 +40,7 @@ def prepare(
 def _layout(spec: TensorSpec) -> tuple[Any, ...]:
     """What matters of a spec: the stride of an axis of size 1 does not, nor any of an empty tensor."""
     strides = [stride for size, stride in zip(spec.shape, spec.strides, strict=True) if size > 1]
-    return spec.shape, spec.dtype, spec.nbytes and strides
+    return spec.shape, spec.dtype, strides if spec.nbytes else []
 
 
 class Executor:
@@ -48,7 +48,7 @@ class Executor:
 
     def __init__(self, call: BoundCall, plan: Plan, fuse: bool) -> None:
         self._call, self._plan, self._fuse = call, plan, fuse
-        self._runner: Runner | None = None
+        self._runner: Runner | None = None  # set by the first run, if later ones can skip binding and planning
         self._outs = call.outs if any(out is not None for out in call.outs) else ()
 
     @property
@@ -71,7 +71,8 @@ class Executor:
             values = self._call.values
             return self._runner.run(values, self._outs) if self._outs else self._runner.run_afresh(values)
         prepared = self._call
-        request, arguments = prepared.request, self._with(tensors) if tensors else prepared.arguments
+        request = prepared.request
+        arguments = self._arguments_with(tensors) if tensors else prepared.arguments
         is_prepared_call = not tensors and out is None
         if out is None and not request.op.is_inplace:
             out = [self._out_for(given, bool(tensors)) for given in prepared.given_outs]
@@ -81,6 +82,7 @@ class Executor:
             if _layout(was.spec) != _layout(now.spec):
                 raise refusal(f"{plan.op}: {name} was prepared as {was.spec}, but is {now.spec}")
         result = dispatch.run(call, plan, self._fuse)
+        # A scalar given as a 0-d array may change between runs, and with it the route.
         has_mutable_route = any(isinstance(call.values[slot], np.ndarray) for slot, _, _ in plan.guards)
         is_direct = not (plan.returns_self or plan.is_data_dependent or has_mutable_route)
         if is_prepared_call and prepared.is_plain and is_direct:
@@ -95,9 +97,10 @@ class Executor:
         dtype = given.dtype if isinstance(given.dtype, str) else given.dtype.name
         return np.empty(given.shape, arrays.numpy_dtype(dtype))
 
-    def _with(self, tensors: Sequence[Any]) -> list[Any]:
+    def _arguments_with(self, tensors: Sequence[Any]) -> list[Any]:
         """The prepared arguments, with these tensors in place of the prepared ones."""
-        plan, others = self._plan, [x for x in dispatch.flattened(tensors) if x is not None]
+        plan = self._plan
+        others = [x for x in dispatch.flattened(tensors) if x is not None]
         if len(others) != len(plan.inputs):
             names = ", ".join(name for name, _ in plan.inputs)
             if len(plan.inputs) != len(tensors):
@@ -105,13 +108,14 @@ class Executor:
                     f"{plan.op}: run takes {len(plan.inputs)} tensors ({names}), but got {len(tensors)}"
                 )
             others = list(tensors)  # a list of ints is one index
-        remaining, arguments = iter(others), list(self._call.arguments)
+        remaining = iter(others)
+        arguments = list(self._call.arguments)
         parameters = self._call.request.op.signature.parameters
         for position, (parameter, seen) in enumerate(zip(parameters, self._call.request.arguments, strict=True)):
             if isinstance(seen, TensorSpec | Stored):
                 arguments[position] = next(remaining)
             elif parameter.kind == "Tensor[]" and seen:
-                arguments[position] = [member and next(remaining) for member in seen]
+                arguments[position] = [None if member is None else next(remaining) for member in seen]
         return arguments
 
     def __repr__(self) -> str:

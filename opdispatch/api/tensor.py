@@ -83,18 +83,18 @@ class Tensor:
         return np.array(data, dtype, copy=copy)
 
     def __repr__(self) -> str:
-        return f"Tensor({np.asarray(self)!r}{', requires_grad=True' * self.requires_grad})"
+        suffix = ", requires_grad=True" if self.requires_grad else ""
+        return f"Tensor({np.asarray(self)!r}{suffix})"
 
     def as_strided(self, size: Sequence[int], stride: Sequence[int], storage_offset: int = 0) -> "Tensor":
         """A view of the same storage."""
         view = copy.copy(self)
-        view._spec, (view._offset,) = (
-            TensorSpec(size, self._spec.dtype, stride),
-            whole_numbers([storage_offset], "offset"),
-        )
+        view._spec = TensorSpec(size, self._spec.dtype, stride)
+        (view._offset,) = whole_numbers([storage_offset], "offset")
         check_view(view.shape, view.strides, view._offset, self.storage_size)
         params = {"size": view.shape, "stride": view.strides, "storage_offset": view._offset}
-        view.link, view.grad = Link("AsStrided", (self,), params) if self.requires_grad else None, None
+        view.link = Link("AsStrided", (self,), params) if self.requires_grad else None
+        view.grad = None
         return view
 
     def backward(self, grad: Any = None) -> None:

@@ -27,7 +27,7 @@ def _choices(parameter: Parameter, value: Any) -> Sequence[Any]:
         return [value, 1.5]
     if parameter.name in ("dim", "dims"):
         return [value, 0, 1]
-    return range(parameter.kind.count("|") + 1) if "|" in parameter.kind else [value]
+    return range(len(parameter.choices)) if parameter.choices else [value]
 
 
 def _enlarged(parameter: Parameter, value: Any) -> Any:
@@ -58,12 +58,14 @@ def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) ->
     target = scope.current_target(arch)
     facts = target.registry
     names = [dtype_name(dtype) for dtype in dtypes]
-    chosen = [*map(facts.op, (*ops, "Cast", "Contiguous"))] if ops else facts.ops.values()
-    for op in chosen if ops else ():
+    if ops:
+        chosen = [facts.op(name) for name in (*ops, "Cast", "Contiguous")]
+    else:
+        chosen = [op for op in facts.ops.values() if op.family]
+    pending: list[Callable[[], Any]] = [fingerprinter]
+    for op in chosen:
         if op.family is None:
             raise DispatchError(f"{op.name} has no kernel to compile; opdispatch knows only its dtypes", NO_KERNEL)
-    pending: list[Callable[[], Any]] = [fingerprinter]
-    for op in (op for op in chosen if op.family):
         for values in _calls(op, names):
             with contextlib.suppress(DispatchError):
                 plan = dtype_support.plan_example(op, target, values)

@@ -50,7 +50,8 @@ def span(array: np.ndarray) -> tuple[np.ndarray, int]:
     if array.size == 0:
         return np.empty(0, np.uint8), 0
     low, high = extent(array.shape, array.strides)
-    corner = array[(*(slice(0, 1) if stride >= 0 else slice(-1, None) for stride in array.strides), ...)]
+    lowest_ends = [slice(0, 1) if stride >= 0 else slice(-1, None) for stride in array.strides]
+    corner = array[(*lowest_ends, ...)]  # the element with the lowest address
     first_bytes = corner.reshape(1).view(f"V{array.itemsize}").view(np.uint8)
     return np.lib.stride_tricks.as_strided(first_bytes, (high - low + array.itemsize,), (1,)), -low
 
@@ -59,7 +60,7 @@ def view(memory: np.ndarray, start: int, shape: Shape, strides: Shape, dtype: np
     """An array over bytes from `start` on, with strides in elements."""
     if 0 in shape:
         return np.empty(shape, dtype)
-    # The stride of an axis of size 1 is never used, and may not fit a word.
+    # The stride of an axis of size 1 is never used, and may not fit 64 bits.
     in_bytes = [
         0 if size == 1 and abs(stride) > len(memory) else stride * dtype.itemsize
         for size, stride in zip(shape, strides, strict=True)

@@ -39,7 +39,7 @@ BOOL, INTEGER, FLOATING, COMPLEX = range(4)
 DEFAULT_DTYPES = ("bool", "int64", "float32", "complex64")
 SCALAR_DTYPES = ("bool", "int64", "float64", "complex128")
 
-_LONERS = ("uint16", "uint32", "uint64", *FLOAT8)
+_NEVER_PROMOTED = ("uint16", "uint32", "uint64", *FLOAT8)
 _CHIP_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
 
 
@@ -60,7 +60,12 @@ def dtype_name(dtype: object) -> str:
 
 @functools.cache
 def kind(dtype: str) -> int:
-    return BOOL if dtype == "bool" else INTEGER if "int" in dtype else COMPLEX if dtype in REAL_OF else FLOATING
+    """BOOL, INTEGER, FLOATING or COMPLEX. Each kind can hold the values of those before it."""
+    if dtype == "bool":
+        return BOOL
+    if "int" in dtype:
+        return INTEGER
+    return COMPLEX if dtype in REAL_OF else FLOATING
 
 
 def is_floating(dtype: str) -> bool:
@@ -73,7 +78,9 @@ def is_complex(dtype: str) -> bool:
 
 def widened(dtype: str) -> str:
     """The dtype in which kernels compute on this one."""
-    return "float32" if dtype in HALVES or dtype in FLOAT8 else "complex64" if dtype == "complex32" else dtype
+    if dtype in HALVES or dtype in FLOAT8:
+        return "float32"
+    return "complex64" if dtype == "complex32" else dtype
 
 
 def chip_name(dtype: str) -> str:
@@ -87,13 +94,13 @@ def in_order(dtypes: Iterable[str]) -> list[str]:
 def _promote_pair(first: str, second: str) -> str:
     if first == second:
         return first
-    if first in _LONERS or second in _LONERS:
+    if first in _NEVER_PROMOTED or second in _NEVER_PROMOTED:
         raise refusal(f"{first} and {second} have no promoted type; cast one to the other first")
     low, high = sorted((first, second), key=lambda dtype: (kind(dtype), ITEMSIZE[dtype]))
     if kind(high) == COMPLEX and kind(low) == FLOATING:
         return _promote_pair(COMPLEX_OF[low], high)
     if (kind(low), ITEMSIZE[low]) == (kind(high), ITEMSIZE[high]):
-        return "int16" if kind(low) == INTEGER else "float32"
+        return "int16" if kind(low) == INTEGER else "float32"  # int8 with uint8, or float16 with bfloat16
     return high
 
 
@@ -118,7 +125,9 @@ def rounded(value: float, dtype: str) -> float:
     try:
         if dtype == "bfloat16" and math.isfinite(value):
             (bits,) = struct.unpack("<I", struct.pack("<f", value))
-            return struct.unpack("<f", struct.pack("<I", (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000))[0]
+            last_kept_bit = bits >> 16 & 1  # adding it sends a tie to the even neighbour
+            upper_half = (bits + 0x7FFF + last_kept_bit) & 0xFFFF0000
+            return struct.unpack("<f", struct.pack("<I", upper_half))[0]
         code = {"float16": "<e", "float32": "<f"}.get(dtype, "<d")
         return struct.unpack(code, struct.pack(code, float(value)))[0]
     except OverflowError:

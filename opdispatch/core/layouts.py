@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from opdispatch.core.errors import refusal
 
 Shape = tuple[int, ...]
+MOST_PLACES_COMPARED = 1 << 20
 
 
 def contiguous_strides(shape: Sequence[int]) -> Shape:
@@ -47,7 +48,8 @@ def extent(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
 
 def check_view(size: Sequence[int], stride: Sequence[int], offset: int, storage_size: int) -> None:
     low, high = extent(size, stride)
-    if offset < 0 or (high >= 0 and not 0 <= offset + low <= offset + high < storage_size):
+    is_inside = 0 in size or (offset + low >= 0 and offset + high < storage_size)
+    if offset < 0 or not is_inside:
         raise refusal(
             f"the view of size {list(size)}, stride {list(stride)} and offset {offset} reaches elements "
             f"{offset + low} to {offset + high}, outside a storage of {storage_size}"
@@ -58,9 +60,10 @@ def overlaps_itself(shape: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether two elements share a place. Large views whose axes interleave are taken to."""
     axes = sorted((abs(stride), size) for size, stride in zip(shape, strides, strict=True) if size > 1)
     reaches = itertools.accumulate(((size - 1) * stride for stride, size in axes), initial=0)
-    if 0 in shape or all(stride > reach for (stride, _), reach in zip(axes, reaches, strict=False)):
+    steps_clear_inner_axes = all(stride > reach for (stride, _), reach in zip(axes, reaches, strict=False))
+    if 0 in shape or steps_clear_inner_axes:
         return False
-    if math.prod(shape) > 1 << 20 or axes[0][0] == 0:
+    if math.prod(shape) > MOST_PLACES_COMPARED or is_broadcast(shape, strides):
         return True
     places = itertools.product(*(range(0, size * stride, stride) for stride, size in axes))
     return len(set(map(sum, places))) < math.prod(shape)

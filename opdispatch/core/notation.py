@@ -6,6 +6,7 @@ from typing import Any
 
 from opdispatch.core.specs import parse_spec
 
+MAX_BRACKETS = 200  # each level of nesting takes some of Python's stack
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -13,7 +14,10 @@ def _split(text: str) -> list[str]:
     """Split at the commas that no bracket encloses."""
     parts, depth = [""], 0
     for character in text:
-        depth += (character in "[(") - (character in "])")
+        if character in "[(":
+            depth += 1
+        elif character in "])":
+            depth -= 1
         if character == "," and depth == 0:
             parts.append("")
         else:
@@ -24,7 +28,8 @@ def _split(text: str) -> list[str]:
 def parse_value(text: str, other: Callable[[str], Any] = str) -> Any:
     """A tensor spec, a number, true, false, none or a list of those. Any other word goes to `other`."""
     text = text.strip()
-    if text[:1] + text[-1:] in ("[]", "()") and text.count(text[0]) < 200:
+    is_list = text[:1] + text[-1:] in ("[]", "()")
+    if is_list and text.count(text[0]) < MAX_BRACKETS:
         return [parse_value(part, other) for part in _split(text[1:-1])]
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]

@@ -18,9 +18,10 @@ REQUIRED: Any = object()
 TENSOR_KINDS = ("Tensor", "Index", "Storage", "Operand")
 # A plan depends on these values, and not on a Scalar's. `a|b|c` is an int that may be given by name.
 ATTRIBUTE_KINDS = ("int", "int[]", "number", "bool", "bool[]", "str", "dtype")
+_KINDS = (*TENSOR_KINDS, *ATTRIBUTE_KINDS, "Scalar", "Tensor[]")
 
 _SUFFIX = re.compile("_(ref|optional)$")  # as in aclnn's selfRef and biasOptional; callers may leave it off
-_PARAMETER = re.compile(r"(\w+): ([\w|]+(?:\[\])?)(\??)(?: = (.+))?")
+_PARAMETER = re.compile(r"(?P<name>\w+): (?P<kind>[\w|]+(?:\[\])?)(?P<optional>\??)(?: = (?P<default>.+))?")
 
 
 def _is_real(value: Any) -> bool:
@@ -42,7 +43,12 @@ class Parameter:
 
     @property
     def is_attribute(self) -> bool:
-        return self.kind in ATTRIBUTE_KINDS or "|" in self.kind
+        return self.kind in ATTRIBUTE_KINDS or bool(self.choices)
+
+    @property
+    def choices(self) -> list[str]:
+        """For the kind `a|b|c`, the names of the ints 0, 1 and 2."""
+        return self.kind.split("|") if "|" in self.kind else []
 
     def attribute(self, value: Any) -> Any:
         """An attribute's value in its plain, hashable form."""
@@ -53,21 +59,23 @@ class Parameter:
         if self.kind == "number" and _is_real(value):
             if isinstance(value, int) and value.bit_length() > 64:
                 raise DispatchError(f"{self.name} does not fit 64 bits; pass it as a float")
-            return value if isinstance(value, bool) else int(value) if hasattr(value, "__index__") else float(value)
+            if isinstance(value, bool):
+                return value
+            return int(value) if hasattr(value, "__index__") else float(value)
         if self.kind == "bool" and _is_flag(value):
             return bool(value)
         if self.kind == "bool[]" and isinstance(value, list | tuple) and all(map(_is_flag, value)):
             return tuple(map(bool, value))
         if self.kind == "int[]":
             return whole_numbers([value] if isinstance(value, numbers.Integral) else value, self.name)
-        if "|" in self.kind and isinstance(value, str) and value in self.kind.split("|"):
-            return self.kind.split("|").index(value)
-        if self.kind == "int" or "|" in self.kind:
+        if isinstance(value, str) and value in self.choices:
+            return self.choices.index(value)
+        if self.kind == "int" or self.choices:
             try:
                 return operator.index(value)
             except TypeError:
                 pass
-        wanted = f"an int or one of {self.kind.replace('|', ', ')}" if "|" in self.kind else f"of type {self.kind}"
+        wanted = f"an int or one of {', '.join(self.choices)}" if self.choices else f"of type {self.kind}"
         raise DispatchError(f"{self.name} must be {wanted}, not {value!r:.80}")
 
 
@@ -83,12 +91,10 @@ class Signature:
         parameters = []
         for part in re.split(r",\s*(?=\w+:)", inputs.strip()):
             match = _PARAMETER.fullmatch(part.strip())
-            if not match or not (
-                "|" in match[2] or match[2] in (*TENSOR_KINDS, *ATTRIBUTE_KINDS, "Scalar", "Tensor[]")
-            ):
+            if not match or not ("|" in match["kind"] or match["kind"] in _KINDS):
                 raise DispatchError(f"cannot read the parameter {part!r}; write `name: Type` or `name: Type = default`")
-            default = REQUIRED if match[4] is None else ast.literal_eval(match[4])
-            parameters.append(Parameter(match[1], match[2], default, bool(match[3])))
+            default = REQUIRED if match["default"] is None else ast.literal_eval(match["default"])
+            parameters.append(Parameter(match["name"], match["kind"], default, bool(match["optional"])))
         return cls(tuple(parameters), tuple(outputs.replace(",", " ").split()) or ("out",))
 
     @property
@@ -111,7 +117,8 @@ class Signature:
         for position, parameter in enumerate(self.parameters):
             if values[position] is REQUIRED:
                 values[position] = parameter.default
-            if values[position] is None and "none" in (parameter.kind.split("|")[0], parameter.default):
+            takes_the_word_none = parameter.choices[:1] == ["none"] or parameter.default == "none"
+            if values[position] is None and takes_the_word_none:
                 values[position] = "none"  # the command line reads that word as None
             if values[position] is REQUIRED or (values[position] is None and not parameter.is_optional):
                 raise refusal(f"{parameter.name} is missing; the arguments are {', '.join(names)}", MISSING_ARGUMENT)

@@ -58,7 +58,7 @@ def accepting_archs(request: Request, values: Sequence[Any]) -> tuple[str, ...]:
 
 
 @functools.cache
-def _family(name: str) -> Callable[..., Any]:
+def family_named(name: str) -> Callable[..., Any]:
     module, _, function = name.partition(".")
     try:
         return getattr(importlib.import_module(f"opdispatch.planning.l2.{module}"), function)
@@ -74,7 +74,7 @@ def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
     if api == "aclnn" and not missing:
         if op.family is None:
             raise DispatchError("opdispatch knows its dtypes but has no kernel for it, so it cannot run", NO_KERNEL)
-        return _family(op.family) if isinstance(op.family, str) else op.family
+        return family_named(op.family) if isinstance(op.family, str) else op.family
     cause = missing if api == "aclnn" else "the aclop path was asked for"
     if not p.traits.aclop:
         raise refusal(f"{cause}, and {arch.name} has no aclop path", NO_KERNEL)
@@ -82,7 +82,7 @@ def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
         raise DispatchError(f"{cause}, and opdispatch does not model this op's aclop form", NO_KERNEL)
     p.api = "aclop"
     p.api_reason = f"aclop path, as {missing}; " if api == "aclnn" else "aclop path; "
-    return _family(op.aclop)
+    return family_named(op.aclop)
 
 
 def _tensor(given: TensorSpec | Stored, slot: int) -> Value:
@@ -99,7 +99,7 @@ def _arguments(request: Request, free_slots: Iterator[int]) -> tuple[list[Any], 
             given = _tensor(given, slot)
             tensors.append((parameter.name, given))
         elif parameter.kind == "Tensor[]" and given is not None:
-            given = [member and _tensor(member, next(free_slots)) for member in given]
+            given = [None if member is None else _tensor(member, next(free_slots)) for member in given]
             tensors += [(f"{parameter.name}[{at}]", member) for at, member in enumerate(given) if member]
         arguments.append(given)
     return arguments, tensors
@@ -115,46 +115,34 @@ def _check_arguments(p: Planner, arguments: Sequence[Any], tensors: Sequence[tup
         elif parameter.kind == "dtype" and given:
             dtypes.append((parameter.name, given))
     for label, dtype in dtypes:
-        if (name := label.partition("[")[0]) not in p.op.deferred:
+        name = label.partition("[")[0]  # the label of a list's member has its position too
+        if name not in p.op.deferred:
             p.require(name, dtype, label)
     for label, x in tensors:
-        if x.rank > MAX_RANK and not p.options.any_rank:
+        if x.rank <= MAX_RANK:
+            continue
+        if not p.options.any_rank:
             raise refusal(f"{label} has rank {x.rank}, but the most is {MAX_RANK}")
-        if x.rank > MAX_RANK:
-            p.caveat(f"this op checks no rank, but what its kernels do above rank {MAX_RANK} is not known")
+        p.caveat(f"this op checks no rank, but what its kernels do above rank {MAX_RANK} is not known")
 
 
 def _workspace_size(p: Planner) -> int:
     """The most bytes of intermediates that are alive during one launch."""
-    lives: dict[Buffer, list[int]] = {}
+    lives: dict[Buffer, list[int]] = {}  # the positions of the launches that touch each intermediate
     for position, buffers in enumerate(p.touched):
         for buffer in buffers:
             if buffer.slot is None and buffer not in p.outside_workspace:
                 lives.setdefault(buffer, []).append(position)
-    changes = [0] * (len(p.touched) + 1)
+    changes = [0] * (len(p.touched) + 1)  # in the bytes alive, at each launch
     for buffer, positions in lives.items():
         changes[positions[0]] += buffer.spec.nbytes
         changes[positions[-1] + 1] -= buffer.spec.nbytes
     return max(itertools.accumulate(changes))
 
 
-def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
-    """As `plan`, with errors that give the cause alone."""
-    op = request.op
-    p = Planner(request.target, op, values)
-    family = _choose_family(p, request.api)
-    free_slots = itertools.count(len(request.arguments))
-    arguments, tensors = _arguments(request, free_slots)
-    out_slots = [next(free_slots) for _ in request.outs]
-    p.outs = [_tensor(spec, slot) if spec else None for spec, slot in zip(request.outs, out_slots, strict=True)]
-    p.out_is_self, p.first_constant_slot = request.out_is_self, next(free_slots)
-    _check_arguments(p, arguments, tensors)
-
-    try:
-        returned = family(p, *arguments)
-    except OverflowError:
-        raise DispatchError("a size or a number among the arguments is too large") from None
-    results = [returned] if isinstance(returned, Value) else list(returned)
+def _write_results(p: Planner, results: Sequence[Value | None], out_slots: Sequence[int]) -> list[Buffer]:
+    """Plan the copy of each result into the caller's out, or into a new one. Returns those outs."""
+    op = p.op
     names = op.signature.outputs if op.written is None else [op.signature.names[op.written]]
     outputs = []
     for position, (result, out, slot) in enumerate(zip(results, p.outs, out_slots, strict=True)):
@@ -169,6 +157,28 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         if not p.returns_self:
             l0.view_copy(p, result, out, names[position])
         outputs.append(out.buffer)
+    return outputs
+
+
+def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
+    """As `plan`, with errors that give the cause alone."""
+    op = request.op
+    p = Planner(request.target, op, values)
+    family = _choose_family(p, request.api)
+    # A run finds its arrays in numbered slots: the arguments, the members of lists, the outputs, then the constants.
+    free_slots = itertools.count(len(request.arguments))
+    arguments, tensors = _arguments(request, free_slots)
+    out_slots = [next(free_slots) for _ in request.outs]
+    p.outs = [_tensor(spec, slot) if spec else None for spec, slot in zip(request.outs, out_slots, strict=True)]
+    p.out_is_self, p.first_constant_slot = request.out_is_self, next(free_slots)
+    _check_arguments(p, arguments, tensors)
+
+    try:
+        returned = family(p, *arguments)
+    except OverflowError:
+        raise DispatchError("a size or a number among the arguments is too large") from None
+    results = [returned] if isinstance(returned, Value) else list(returned)
+    outputs = _write_results(p, results, out_slots)
     if p.is_data_dependent:
         p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
     if p.arch.is_among(op.undocumented_on):

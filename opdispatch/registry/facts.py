@@ -137,14 +137,18 @@ class Registry:
         """The dtypes of a list on one chip."""
         result: frozenset[str] = frozenset()
         for words in listed.on(arch):
-            if not words or words[0][0] not in "+-":
+            amends = bool(words) and words[0].startswith(("+", "-"))
+            if not amends:
                 result = frozenset()
             for word in words:
-                name = word.lstrip("+-")
-                members = {"any": DTYPES, "none": ()}.get(name, (name,))
-                named = self.dtypes(self.dtype_sets[name], arch) if name in self.dtype_sets else frozenset(members)
-                result = result - named if word[0] == "-" else result | named
+                named = self._named_dtypes(word.lstrip("+-"), arch)
+                result = result - named if word.startswith("-") else result | named
         return result
+
+    def _named_dtypes(self, name: str, arch: Architecture) -> frozenset[str]:
+        if name in self.dtype_sets:
+            return self.dtypes(self.dtype_sets[name], arch)
+        return frozenset({"any": DTYPES, "none": ()}.get(name, [name]))
 
     def _options(self, op: Op, arch: Architecture) -> Options:
         """An op's rules and lists on one chip. Each was validated when its file was loaded."""
@@ -163,8 +167,8 @@ class Registry:
         prefixes = (key for key in self.spellings if key.endswith("*") and spelled.startswith(key[:-1]))
         key = spelled if spelled in self.spellings else next(prefixes, None)
         if key is None:
-            typed = name if str(name).lower().startswith("a") or not spelled[:1].isdigit() else f"ascend{name}"
-            raise unknown("architecture", typed, self.architectures)
+            lacks_prefix = spelled[:1].isdigit() and not str(name).lower().startswith("a")
+            raise unknown("architecture", f"ascend{name}" if lacks_prefix else name, self.architectures)
         return self.architectures[self.spellings[key]]
 
     def op(self, name: object) -> Op:
