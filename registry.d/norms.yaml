@@ -1,16 +1,5 @@
 # Softmax, the norms and the NLL loss. An output that the chip does not write comes back as None.
-#
-# Lists:
-#   in_float32           inputs that are cast to float32 for the kernel
-#   float32_gamma        the dtypes of x that may come with a float32 gamma
-#   target_in_int32      targets that are cast to int32 for the kernel
-# Rules:
-#   kernel               the main kernel
-#   needs_affine         a missing weight or bias is made by a Fill
-#   some_sizes_take      the kernel that a few normalized sizes get instead
-#   is_split             several kernels do the work that one does on other chips
-#   always_fused         BatchNormV3, or BatchNormGradV3, takes every call
-#   fused_from_channels  BatchNormV3 takes training on NCHW input with at least this many channels
+# docs/options.md explains the rules and lists.
 ops:
   Softmax:
     args: 'self: Tensor, dim: int'

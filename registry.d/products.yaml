@@ -1,43 +1,19 @@
 # Matrix products, convolution and pooling.
-# For all that runs on the cube unit (l2/cube.py):
-#   cube_math_type     its default
-#   cube_modes         what cube_math_type 0, 1, 2 and 3 do with float32: a dtype, hf32 or refused
-#   lowered            the dtypes that a float16 mode casts
-#   private_format     TransData goes round the kernel (for a matrix product, unless it is aligned float16)
-# For matrix products (l2/matmul.py):
-#   matrix_kernel, batch_kernel   the kernel for two matrices, and for batches of them
-#   tuned_by_shape     the V3 kernel, or TransData for 16-bit operands, may be chosen by shape
-#   unbatches          a second operand with a batch of 1 may take the kernel for two matrices
-#   kernel_bias        a row of these dtypes is added by the kernel itself, if the matrices have such a dtype too
-#   skips_scaling      a factor of 1 launches no Muls, and alpha 0 no product
-#   gemm               GemmV3 may replace the product and the sum
-# For convolution (l2/convolution.py):
-#   forward_kernel, input_kernel, filter_kernel   the kernels for the result and for the two gradients
-#   plain_2d_only      anything but 2-D convolution with transposed false is refused
-#   transposed_also    what transposed true adds to the accepted dtypes
-#   same_dtypes        a gradient must have the dtype of its tensor
-#   one_gradient       these dtypes give grad_input or grad_weight, not both, unless transposed
-#   groups_may_narrow  with several groups, a float32 gradient may pass through float16
-# For pooling (l2/pooling.py):
-#   pool_kernel, unit_window_kernel   the kernel, and the one for a 1x1 window where that differs
-#   in_float16, in_float32            the dtypes that are cast to these first
-#   dilates            a dilation other than 1 is accepted
-#   int32_indices      the kernel gives int32 indices, whatever was asked for
-#   max_plane          the most elements in one channel
-#   average_by         AdaptiveAvgPool2d's route: direct, channels_last or products
+# docs/options.md explains the rules and lists.
 ops:
   Matmul:
     args: &two_matrices 'self: Tensor, mat2: Tensor, cube_math_type: int? = None'
     family: matmul.matmul
     <<: &product
       accepts: {self mat2 out: floats}
-      lists: {lowered: float32}
+      lists: &product_lists {lowered: float32, plain_if_aligned: float16, tuned_format: float16 bfloat16}
       rules: &product_rules
         cube_math_type: &default_mode {all: 0, older: 1}
         cube_modes: {older: refused float16 float16 refused, newer: float32 hf32 float16 hf32}
         private_format: {older: true}
         matrix_kernel: {all: MatMulV2, 950: MatMulV3}
         batch_kernel: {all: BatchMatMulV2, 950: BatchMatMulV3}
+        tile_side: 16
         tuned_by_shape: {910b: true}
         unbatches: {950: true}
       examples: ['T[2,3] T[3,4]']
@@ -55,7 +31,7 @@ ops:
     args: 'self: Tensor, mat1: Tensor, mat2: Tensor, beta: Scalar = 1, alpha: Scalar = 1, cube_math_type: int? = None'
     family: matmul.addmm
     accepts: {self mat1 mat2 out: floats}
-    lists: {lowered: float32, kernel_bias: {older: float16, newer: any}}
+    lists: {<<: *product_lists, kernel_bias: {older: float16, newer: any}}
     rules: {<<: *product_rules, skips_scaling: true, gemm: true}
     inplace: true
     examples: ['T[2,4] T[2,3] T[3,4]']
@@ -64,7 +40,7 @@ ops:
     args: 'self: Tensor, batch1: Tensor, batch2: Tensor, beta: Scalar = 1, alpha: Scalar = 1, cube_math_type: int? = None'
     family: matmul.baddbmm
     accepts: {self batch1 batch2 out: floats}
-    lists: {lowered: float32}
+    lists: *product_lists
     rules: {<<: *product_rules, gemm: {910b: true}}
     inplace: true
     examples: ['T[2,2,4] T[2,2,3] T[2,3,4]']
@@ -78,7 +54,7 @@ ops:
     family: convolution.convolution
     accepts: {input weight output: {all: floats, 310b: +bfloat16, 950: +hifloat8}, bias: floats bfloat16}
     deferred: input weight output
-    lists: {lowered: float32 bfloat16, transposed_also: {950: +float8_e4m3fn}}
+    lists: {lowered: float32 bfloat16, transposed_also: {950: float8_e4m3fn}, keeps_bias_dtype: float8}
     rules:
       cube_math_type: *default_mode
       cube_modes: {all: float32 hf32 float16 hf32, 910 310p: refused float16 float16 refused}
@@ -124,6 +100,7 @@ ops:
     rules:
       pool_kernel: {all: MaxPoolWithArgmaxV1, 910b: MaxPool3DWithArgmaxV2}
       unit_window_kernel: {910b: MaxPoolWithArgmaxV1}
+      private_format_kernel: MaxPoolWithArgmaxV1
       max_plane: &max_plane {910b: 2147483647}
     examples: ['T[1,2,4,6] [2,2]']
     undocumented_on: 310b 950

@@ -16,6 +16,7 @@ from opdispatch.kernels.routines import products
 from opdispatch.planning import dtype_support
 from opdispatch.registry.scope import current_target
 from opdispatch.runtime import fusion
+from opdispatch.runtime.backends.host_operands import with_host_operands
 
 BACKWARD = "ConvolutionBackward T[1,4,3,3] T[1,2,5,5] T[4,2,3,3]"
 
@@ -167,7 +168,7 @@ def test_nan_spreads_unless_its_factor_is_0():
 
 @pytest.mark.parametrize("text", ["Matmul T[64,64] T[64,64].T", "Matmul T[2,4,8,16]@[512,16,64,1] T[2,4,16,8]"])
 def test_float32_product_is_one_step_on_the_callers_memory(text):
-    (step,) = fusion.steps_of(plan_of(text), fuse=True)
+    (step,) = fusion.steps_of(with_host_operands(plan_of(text)), fuse=True)
     assert not any(x.is_intermediate for x in (*step.inputs, *step.outputs))
 
 

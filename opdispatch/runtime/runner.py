@@ -15,6 +15,7 @@ from opdispatch.kernels.jobs import BadData
 from opdispatch.planning.ir import Buffer, Plan
 from opdispatch.runtime import buffer_pool, fusion
 from opdispatch.runtime.backends import cpu
+from opdispatch.runtime.backends.host_operands import with_host_operands
 from opdispatch.runtime.overlap import check_outs
 
 MAX_ELEMENTS = 1 << 56  # NumPy refuses an empty array too, if its other sizes overflow
@@ -25,7 +26,7 @@ class Runner:
 
     def __init__(self, plan: Plan, fuse: bool, guarded: bool = False) -> None:
         self.plan, self.fuse = plan, fuse
-        self.steps = fusion.steps_of(plan, fuse, guarded)
+        self.steps = fusion.steps_of(with_host_operands(plan), fuse, guarded)
         if plan.is_data_dependent:
             self.result_buffers = [step.inputs[0].buffer for step in self.steps[-len(plan.outputs) :]]
             del self.steps[-len(plan.outputs) :]

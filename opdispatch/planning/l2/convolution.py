@@ -3,17 +3,23 @@
 A transposed convolution is the input gradient of a plain one, so three routines serve all the cases.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from opdispatch.core.dtypes import FLOAT8, promote
+from opdispatch.core.dtypes import promote
 from opdispatch.core.errors import refusal
 from opdispatch.core.layouts import Shape
+from opdispatch.core.specs import Attribute
 from opdispatch.planning import l0
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2 import cube
-from opdispatch.planning.l2.windows import Window, per_axis, positions, window_of
+from opdispatch.planning.l2.windows import Window, per_axis, positions, window_attributes, window_of
 from opdispatch.planning.planner import Planner
+from opdispatch.registry.facts import ByChip, DtypeList
+from opdispatch.registry.options.products import ConvolutionOptions
+
+GRAD_INPUT, GRAD_WEIGHT, GRAD_BIAS = range(3)  # positions among the gradients
 
 
 def _window(x: Value, weight: Value, stride: Shape, padding: Shape, dilation: Shape) -> Window:
@@ -29,57 +35,82 @@ def _output_shape(
 ) -> Shape:
     if groups < 1 or weight.shape[0] % groups:
         raise refusal(f"groups is {groups}, but must be positive and divide weight's first size, {weight.shape[0]}")
-    taken, made = weight.shape[1] * groups, weight.shape[0]
-    taken, made = (made, taken) if transposed else (taken, made)
-    if x.shape[1] != taken:
+    in_channels, out_channels = weight.shape[1] * groups, weight.shape[0]
+    if transposed:
+        in_channels, out_channels = out_channels, in_channels
+    if x.shape[1] != in_channels:
         raise refusal(
-            f"input has {x.shape[1]} channels, but weight {list(weight.shape)} with groups {groups} takes {taken}"
+            f"input has {x.shape[1]} channels, but weight {list(weight.shape)} with groups {groups} takes {in_channels}"
         )
     if not transposed:
-        return (x.shape[0], made, *positions(window, x.shape[2:]))
-    extras = per_axis("output_padding", output_padding, len(window), 0)
+        return (x.shape[0], out_channels, *positions(window, x.shape[2:]))
+    extras = per_axis("output_padding", output_padding, len(window), least=0)
     if any(extra >= max(slide.stride, slide.dilation) for slide, extra in zip(window, extras, strict=True)):
         raise refusal(f"output_padding is {list(extras)}, but must be smaller than the stride or the dilation")
     sizes = [slide.covered(size) + extra for slide, size, extra in zip(window, x.shape[2:], extras, strict=True)]
     if min(sizes) < 1:
         raise refusal(f"the padding leaves the output the sizes {sizes}, but they must be positive")
-    return (x.shape[0], made, *sizes)
+    return (x.shape[0], out_channels, *sizes)
 
 
-def _note_other_routes(p: Planner, x: Value, weight: Value, transposed: bool) -> None:
+def _note_other_routes(p: Planner[ConvolutionOptions], x: Value, weight: Value, transposed: bool) -> None:
     cube.note_empty(p, [x, weight])
     if x.rank == 4 and not transposed:
         p.caveat("some 2-D convolutions take another route, depending on their shapes and strides")
     else:
-        kind = f"{'transposed ' * transposed}{x.rank - 2}-D"
+        kind = f"transposed {x.rank - 2}-D" if transposed else f"{x.rank - 2}-D"
         p.caveat(f"{kind} convolution has a route of its own, which is not known; these are plain 2-D's launches")
 
 
-def _operand(p: Planner, x: Value, dtype: str, groups: int = 1) -> tuple[Value, Value]:
-    """What the kernel takes, and its values in float32. `groups` is for a weight."""
-    x = taken = l0.cast(p, x, dtype)
-    if p.rule("private_format"):
-        taken = cube.trans_data(p, cube.trans_data(p, x) if groups > 1 else x)
-    return taken, cube.widen(p, x)
+class _Operand(NamedTuple):
+    launched: Value  # what the kernel takes, which in a private format holds no data
+    values: Value
 
 
-def _launch(p: Planner, kernel: str, inputs: Sequence[Value], shape: Shape) -> Value:
-    result = p.launch_new(p.rule(kernel), inputs, shape, inputs[0].dtype)
-    return cube.trans_data(p, result) if p.rule("private_format") else result
+def _operand(p: Planner[ConvolutionOptions], x: Value, dtype: str, is_grouped_weight: bool = False) -> _Operand:
+    """Launch the Cast and the changes of format that the kernel needs."""
+    x = l0.cast(p, x, dtype)
+    if not p.options.private_format:
+        return _Operand(x, x)
+    tiled = cube.launch_trans_data(p, x)
+    if is_grouped_weight:
+        tiled = cube.launch_trans_data(p, tiled)
+    return _Operand(tiled, x)
 
 
-def _require_dtypes(p: Planner, x: Value, weight: Value, transposed: bool) -> None:
-    if transposed:
-        # Amended on the op itself, as the output is checked against it again once the family returns.
-        wider = {name: p.op.accepts[name].then(p.op.lists["transposed_also"]) for name in p.op.deferred}
-        p.op = replace(p.op, accepts=p.op.accepts | wider)
+def _attributes(window: Window, groups: int, transposed: bool) -> dict[str, Attribute]:
+    return window_attributes(window) | {"groups": groups, "transposed": transposed}
+
+
+def _launch(
+    p: Planner[ConvolutionOptions],
+    kernel: str,
+    inputs: Sequence[Value],
+    shape: Shape,
+    attributes: Mapping[str, Attribute],
+) -> Value:
+    result = p.launch_new(kernel, inputs, shape, inputs[0].dtype, attributes=attributes)
+    return cube.launch_trans_data(p, result) if p.options.private_format else result
+
+
+def _also_accept(p: Planner[ConvolutionOptions], dtypes: frozenset[str]) -> None:
+    """Widen the lists of the op itself, as the output is checked against it again once the family returns."""
+    additions = tuple(f"+{dtype}" for dtype in sorted(dtypes))
+    on_every_chip: DtypeList = ByChip(((None, additions),))
+    wider = {name: p.op.accepts[name].then(on_every_chip) for name in p.op.deferred}
+    p.op = replace(p.op, accepts=p.op.accepts | wider)
+
+
+def _require_dtypes(p: Planner[ConvolutionOptions], x: Value, weight: Value, transposed: bool) -> None:
+    if transposed and p.options.transposed_also:
+        _also_accept(p, p.options.transposed_also)
     p.require("input", x.dtype)
     p.require("weight", weight.dtype)
     p.require("output", p.out_dtype(cube.common_dtype(x, weight)))
 
 
 def convolution(
-    p: Planner,
+    p: Planner[ConvolutionOptions],
     x: Value,
     weight: Value,
     bias: Value | None,
@@ -93,7 +124,7 @@ def convolution(
 ) -> Value:
     _require_dtypes(p, x, weight, transposed)
     window = _window(x, weight, stride, padding, dilation)
-    if p.rule("plain_2d_only") and (transposed or len(window) != 2):
+    if p.options.plain_2d_only and (transposed or len(window) != 2):
         raise refusal(f"input has rank {x.rank} and transposed is {transposed}, but only rank 4 with False is taken")
     shape = _output_shape(x, weight, window, transposed, output_padding, groups)
     if bias and bias.shape != shape[1:2]:
@@ -102,33 +133,46 @@ def convolution(
     dtype = cube.compute_dtype(p, common, cube_math_type)
     _note_other_routes(p, x, weight, transposed)
 
-    x, weight, bias = l0.contiguous(p, x), l0.contiguous(p, weight), bias and l0.contiguous(p, bias)
-    inputs, values = zip(_operand(p, x, dtype), _operand(p, weight, dtype, groups), strict=True)
-    if bias and dtype not in FLOAT8:
-        bias = l0.cast(p, bias, dtype)
-    result = _launch(p, "forward_kernel", (*inputs, bias) if bias else inputs, shape)
+    x = l0.contiguous(p, x)
+    weight = l0.contiguous(p, weight)
+    bias = l0.contiguous(p, bias) if bias else None
+    images = _operand(p, x, dtype)
+    filters = _operand(p, weight, dtype, is_grouped_weight=groups > 1)
+    inputs = [images.launched, filters.launched]
+    if bias:
+        if dtype not in p.options.keeps_bias_dtype:
+            bias = l0.cast(p, bias, dtype)
+        inputs.append(bias)
+    result = _launch(p, p.options.forward_kernel, inputs, shape, _attributes(window, groups, transposed))
+
     sums = cube.accumulator(p, result)
-    p.compute("correlate_transposed" if transposed else "correlate", values, [sums], window=window, groups=groups)
-    result = cube.finish(p, sums, result, bias and bias.reshape([bias.size, *[1] * len(window)]))
+    routine = "correlate_transposed" if transposed else "correlate"
+    p.compute(routine, [images.values, filters.values], [sums], window=window, groups=groups)
+    bias_by_channel = bias.reshape([bias.size] + [1] * len(window)) if bias else None
+    result = cube.finish(p, sums, result, bias_by_channel)
     return l0.cast(p, result, p.out_dtype(common))
 
 
-def _gradient_dtype(p: Planner, position: int, of: Value, name: str) -> str:
-    dtype = p.out_dtype(of.dtype, position)
-    if p.rule("same_dtypes") and dtype != of.dtype:
-        raise refusal(f"{p.op.signature.outputs[position]} is {dtype}, but must have the dtype of {name}, {of.dtype}")
+def _gradient_dtype(p: Planner[ConvolutionOptions], position: int, tensor: Value, name: str) -> str:
+    """The dtype of the output at this position, which is the gradient of `tensor`."""
+    dtype = p.out_dtype(tensor.dtype, position)
+    if p.options.same_dtypes and dtype != tensor.dtype:
+        raise refusal(
+            f"{p.op.signature.outputs[position]} is {dtype}, but must have the dtype of {name}, {tensor.dtype}"
+        )
     return dtype
 
 
-def _bias_gradient(p: Planner, grad: Value) -> Value:
-    result = p.launch_new("ReduceSum", [grad], grad.shape[1:2], grad.dtype)
+def _bias_gradient(p: Planner[ConvolutionOptions], grad: Value) -> Value:
+    all_but_channels = (0, *range(2, grad.rank))
+    result = p.launch_new("ReduceSum", [grad], grad.shape[1:2], grad.dtype, attributes={"axes": all_but_channels})
     sums = cube.accumulator(p, result)
-    p.compute("sum_channels", [cube.widen(p, grad)], [sums])
-    return l0.cast(p, cube.finish(p, sums, result), _gradient_dtype(p, 2, grad, "grad_output"))
+    p.compute("sum_channels", [grad], [sums])
+    return l0.cast(p, cube.finish(p, sums, result), _gradient_dtype(p, GRAD_BIAS, grad, "grad_output"))
 
 
 def convolution_backward(
-    p: Planner,
+    p: Planner[ConvolutionOptions],
     grad: Value,
     x: Value,
     weight: Value,
@@ -150,35 +194,37 @@ def convolution_backward(
         raise refusal(f"output_mask has {len(output_mask)} values, but needs one for each of the 3 gradients")
     wants_input, wants_weight, wants_bias = output_mask
     dtype = cube.compute_dtype(p, promote(grad.dtype, x.dtype, weight.dtype), cube_math_type)
-    if dtype in p.listed("one_gradient"):
+    if dtype in p.options.one_gradient:
         if wants_input and wants_weight and not transposed:
             raise refusal(f"output_mask asks for grad_input and grad_weight, but {dtype} gives both only if transposed")
         p.caveat(f"{dtype} has further rules, which are not known, so the chip may refuse this call")
-    if p.rule("groups_may_narrow") and groups > 1 and dtype == "float32":
+    if p.options.groups_may_narrow and groups > 1 and dtype == "float32":
         p.caveat("with several groups the chip may round a float32 gradient through float16; here it is not rounded")
     _note_other_routes(p, x, weight, transposed)
 
     grad, x, weight = (l0.contiguous(p, each) for each in (grad, x, weight))
-    gradients = [None, None, _bias_gradient(p, grad) if wants_bias else None]
+    grad_input = grad_weight = None
+    grad_bias = _bias_gradient(p, grad) if wants_bias else None
     if not (wants_input or wants_weight):
-        return gradients
-    grad_taken, grad_values = _operand(p, grad, dtype)
-    if wants_weight:
-        x_taken, x_values = _operand(p, x, dtype)
-    if wants_input:
-        weight_taken, weight_values = _operand(p, weight, dtype, groups)
+        return [grad_input, grad_weight, grad_bias]
+    features = _operand(p, grad, dtype)
+    images = _operand(p, x, dtype) if wants_weight else None
+    filters = _operand(p, weight, dtype, is_grouped_weight=groups > 1) if wants_input else None
+    attributes = _attributes(window, groups, transposed)
 
-    def gradient(result: Value, routine: str, values: Sequence[Value], out_dtype: str) -> Value:
+    def computed(result: Value, routine: str, values: Sequence[Value], out_dtype: str) -> Value:
         sums = cube.accumulator(p, result)
         p.compute(routine, values, [sums], window=window, groups=groups)
         return l0.cast(p, cube.finish(p, sums, result), out_dtype)
 
-    if wants_input:
-        result = _launch(p, "input_kernel", [grad_taken, weight_taken], x.shape)
+    if filters:
+        result = _launch(p, p.options.input_kernel, [features.launched, filters.launched], x.shape, attributes)
         routine = "correlate" if transposed else "correlate_transposed"
-        gradients[0] = gradient(result, routine, [grad_values, weight_values], _gradient_dtype(p, 0, x, "input"))
-    if wants_weight:
-        result = _launch(p, "filter_kernel", [x_taken, grad_taken], weight.shape)
-        values = [grad_values, x_values] if transposed else [x_values, grad_values]
-        gradients[1] = gradient(result, "convolution_weight_gradient", values, _gradient_dtype(p, 1, weight, "weight"))
-    return gradients
+        values = [features.values, filters.values]
+        grad_input = computed(result, routine, values, _gradient_dtype(p, GRAD_INPUT, x, "input"))
+    if images:
+        result = _launch(p, p.options.filter_kernel, [images.launched, features.launched], weight.shape, attributes)
+        routine = "convolution_weight_gradient"
+        values = [features.values, images.values] if transposed else [images.values, features.values]
+        grad_weight = computed(result, routine, values, _gradient_dtype(p, GRAD_WEIGHT, weight, "weight"))
+    return [grad_input, grad_weight, grad_bias]

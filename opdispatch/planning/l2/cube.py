@@ -1,32 +1,32 @@
-"""What matrix products and convolutions share: the cube unit's precision, and float32 operands for BLAS."""
+"""What matrix products and convolutions share: the cube unit's precision, and its float32 sums."""
 
 from collections.abc import Sequence
 
-from opdispatch.core.dtypes import widened
 from opdispatch.core.errors import DispatchError, refusal
-from opdispatch.core.layouts import by_stride
 from opdispatch.planning.ir import Value
 from opdispatch.planning.planner import Planner
+from opdispatch.registry.options.products import CubeOptions
 
 
 def common_dtype(*operands: Value) -> str:
+    """The operands' dtype, or float32 if they differ."""
     return operands[0].dtype if len({x.dtype for x in operands}) == 1 else "float32"
 
 
-def compute_dtype(p: Planner, dtype: str, cube_math_type: int | None) -> str:
+def compute_dtype(p: Planner[CubeOptions], dtype: str, cube_math_type: int | None) -> str:
     """The dtype in which the cube unit takes operands of this one."""
-    number = p.rule("cube_math_type") if cube_math_type is None else cube_math_type
-    modes = p.rule("cube_modes").split()
+    number = p.options.cube_math_type if cube_math_type is None else cube_math_type
+    modes = p.options.cube_modes.split()
     if not 0 <= number < len(modes):
         raise DispatchError(f"cube_math_type is {number}, but must lie in [0, {len(modes) - 1}]")
     mode = modes[number]
-    if mode == "float16" and dtype in p.listed("lowered"):
+    if mode == "float16" and dtype in p.options.lowered:
         p.narrowing(f"{dtype} is computed in float16 on {p.arch.name} with cube_math_type {number}")
         return "float16"
-    if (dtype, mode) == ("float32", "refused"):
+    if mode == "refused" and dtype == "float32":
         allowed = " or ".join(str(other) for other, name in enumerate(modes) if name != "refused")
         raise refusal(f"cube_math_type is {number}, but float32 needs {allowed} here, and is then computed in float16")
-    if (dtype, mode) == ("float32", "hf32"):
+    if mode == "hf32" and dtype == "float32":
         p.narrowing(
             f"float32 is computed in the less precise HF32 mode on {p.arch.name} with cube_math_type {number}; "
             "its rounding is not known, so the values here are float32's"
@@ -34,18 +34,9 @@ def compute_dtype(p: Planner, dtype: str, cube_math_type: int | None) -> str:
     return dtype
 
 
-def trans_data(p: Planner, x: Value) -> Value:
+def launch_trans_data(p: Planner, x: Value) -> Value:
     """Record a change to or from a private format. The result holds no data, and has x's shape, not the padded one."""
     return p.launch_new("TransData", [x], x.shape, x.dtype, hidden=True)
-
-
-def widen(p: Planner, x: Value) -> Value:
-    """A dense tensor's values in float32, in the same order in memory."""
-    if x.dtype == widened(x.dtype):
-        return x
-    order = list(range(x.rank)) if x.is_contiguous else by_stride(x.strides)
-    wide = p.new(x.permute(order).shape, "float32")
-    return p.assign(wide.permute([order.index(axis) for axis in range(x.rank)]), x)
 
 
 def accumulator(p: Planner, result: Value) -> Value:

@@ -7,18 +7,23 @@ from opdispatch.planning import l0
 from opdispatch.planning.ir import Value
 from opdispatch.planning.planner import Planner
 
+GRAD_INPUT, GRAD_WEIGHT, GRAD_BIAS = range(3)  # positions in output_mask, and among the outputs
+
 
 def present(**tensors: Value | None) -> dict[str, Value]:
+    """The optional tensors that were given."""
     return {name: x for name, x in tensors.items() if x}
 
 
 def require_shape(shape: tuple[int, ...], source: str, /, **tensors: Value | None) -> None:
+    """`source` tells the user where the shape comes from."""
     for name, x in present(**tensors).items():
         if x.shape != shape:
             raise refusal(f"{name} has the shape {list(x.shape)}, but must have {source}, {list(shape)}")
 
 
 def require_size(size: int, unit: str, /, **tensors: Value | None) -> None:
+    """Each tensor must hold one element for each `unit`, in any shape."""
     for name, x in present(**tensors).items():
         if x.size != size:
             raise refusal(f"{name} has the shape {list(x.shape)}, but needs one element for each {unit}, {size} in all")

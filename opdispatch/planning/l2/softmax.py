@@ -1,7 +1,5 @@
 """Softmax, its logarithm, and their gradients."""
 
-import math
-
 from opdispatch.planning import l0
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2.norm_operands import require_shape
@@ -9,11 +7,11 @@ from opdispatch.planning.planner import Planner
 
 
 def _along(p: Planner, kernel: str, routine: str, inputs: list[Value], dim: int, is_log: bool) -> Value:
-    shape, dim = inputs[0].shape, p.dim(dim, inputs[0].rank)
+    """One launch that works along a dimension of inputs of one shape."""
+    dim = p.dim(dim, inputs[0].rank)
     inputs = [l0.contiguous(p, x) for x in inputs]
-    result = p.launch_new(kernel, inputs, shape, inputs[0].dtype)
-    block = [math.prod(part) for part in (shape[:dim], shape[dim : dim + 1], shape[dim + 1 :])]
-    p.compute(routine, [x.reshape(block) for x in inputs], [result.reshape(block)], is_log=is_log)
+    result = p.launch_new(kernel, inputs, inputs[0].shape, inputs[0].dtype, attributes={"axis": dim})
+    p.compute(routine, [l0.around(x, dim) for x in inputs], [l0.around(result, dim)], is_log=is_log)
     return l0.cast(p, result, p.out_dtype(result.dtype))
 
 
