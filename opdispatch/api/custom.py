@@ -1,6 +1,5 @@
 """Decorators that add a user's own ops to the registry."""
 
-import dis
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -42,6 +41,18 @@ def _parameters(function: Callable[..., Any]) -> list[Parameter]:
     return found
 
 
+def _may_raise(function: Callable[..., Any]) -> bool:
+    """Whether a function has a `raise` or an `assert`. Numba's reading of it needs no source file."""
+    from numba.core import compiler, errors, ir
+
+    try:
+        blocks = compiler.run_frontend(function).blocks.values()
+    except (errors.NumbaError, errors.UnsupportedBytecodeError):
+        return False  # compiling it will say what is wrong
+    statements = (statement for block in blocks for statement in block.body)
+    return any(isinstance(each, ir.Raise | ir.TryRaise) and each.exception is not None for each in statements)
+
+
 def _scalar_parameters(function: Callable[..., Any]) -> list[Parameter]:
     """The parameters of a scalar function: tensors, but for those with a default."""
     parameters = _parameters(function)
@@ -51,7 +62,7 @@ def _scalar_parameters(function: Callable[..., Any]) -> list[Parameter]:
         if each.default is not REQUIRED and not isinstance(each.default, int | float):
             raise DispatchError(f"the default of {each.name} must be a number")
     # A compiled loop cannot pass an exception on, and would return with its result half written.
-    if inspect.isfunction(function) and any(each.opname == "RAISE_VARARGS" for each in dis.get_instructions(function)):
+    if inspect.isfunction(function) and _may_raise(function):
         raise DispatchError(f"{function.__name__} may not raise or assert; return a value such as NaN instead")
     return [replace(each, kind="Tensor" if each.default is REQUIRED else "Scalar") for each in parameters]
 

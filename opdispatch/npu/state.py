@@ -21,7 +21,6 @@ generator.manual_seed(torch.initial_seed())
 
 class _Thread(threading.local):
     next_node = 0
-    is_casting = False  # autocast's casts were asked for
 
 
 thread = _Thread()

@@ -1,4 +1,4 @@
-"""The `npu` device inside PyTorch. Every use of its experimental Python back end is here; tested with torch 2.13.
+"""The `npu` device inside PyTorch. Every private name of PyTorch's is here, and nowhere else; tested with torch 2.13.
 
 A device tensor is a plain torch.Tensor whose storage points at a host storage, so views, autograd, parameters and
 decompositions are PyTorch's own. A kernel works on host aliases of its arguments.
@@ -9,9 +9,11 @@ import itertools
 import warnings
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+import torch.jit._builtins
+from torch.utils import _device, _pytree
 
 aten = torch.ops.aten
 KEY, AUTOGRAD_KEY, AUTOCAST_KEY = "PrivateUse1", "AutogradPrivateUse1", "AutocastPrivateUse1"
@@ -19,9 +21,39 @@ SPARSE_KEY = "SparsePrivateUse1"
 
 _CPU = torch._C.DispatchKey.CPU
 _SET = aten.set_.source_Storage_storage_offset
-_empty, _device = torch._C._VariableFunctions.empty, torch._C.device
+_unpatched_empty = torch._C._VariableFunctions.empty
 _libraries: dict[str, Any] = {}
 _made_up_addresses = itertools.count(1 << 60, 1 << 40)
+
+# The classes themselves. Under a check, `torch.device` and `torch.Generator` may give stand-ins.
+Device = torch._C.device
+RealGenerator = torch._C.Generator
+
+no_torch_function = torch._C.DisableTorchFunction
+no_autocast = torch._C._DisableAutocast
+next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr  # the number that the next autograd node will get
+
+read_scalar = aten._local_scalar_dense.default
+unfused_attention = aten._scaled_dot_product_attention_math
+
+tree_flatten = _pytree.tree_flatten
+tree_unflatten = _pytree.tree_unflatten
+tree_map_only = _pytree.tree_map_only
+
+
+class Attribute(NamedTuple):
+    """Something that a patch replaces."""
+
+    owner: Any
+    name: str
+
+
+BACKWARD_RUNNER = Attribute(torch.autograd, "_engine_run_backward")
+CUDA_INITIALISER = Attribute(torch.cuda, "_lazy_init")
+MAX_POOL_WITH_INDICES = Attribute(torch._C._nn, "max_pool2d_with_indices")
+STORAGE_FILE_METHODS = [Attribute(torch.UntypedStorage, name) for name in ("_write_file", "_set_from_file")]
+STORAGE_LOADERS = Attribute(torch.serialization, "_package_registry")
+TENSOR_AS_TEXT = Attribute(torch._tensor_str, "_tensor_str")
 
 
 class Memory:
@@ -52,7 +84,6 @@ def install(module: ModuleType) -> None:
 
     _setup_privateuseone_for_python_backend("npu", module)
     _libraries.update({name: torch.library.Library(name, "IMPL") for name in ("aten", "c10d", "_")})
-    torch.autograd._engine_run_backward = run_backward
     # With this, `parameter.data = ...` may change the device, so Module.to keeps tied weights tied.
     for key in (KEY, AUTOGRAD_KEY):
         register("_has_compatible_shallow_copy_type", lambda first, second: first.layout == second.layout, key)
@@ -114,7 +145,7 @@ def memory_of(tensor: torch.Tensor) -> Memory:
 
 def alias(tensor: torch.Tensor, memory: Memory) -> torch.Tensor:
     """A host tensor over a device tensor's memory."""
-    host = _empty(0, dtype=tensor.dtype, device=memory.device)
+    host = _unpatched_empty(0, dtype=tensor.dtype, device=memory.device)
     host.set_(memory.storage, tensor.storage_offset(), tensor.shape, tensor.stride())
     host = host.conj() if tensor.is_conj() else host
     return host._neg_view() if tensor.is_neg() else host
@@ -123,7 +154,7 @@ def alias(tensor: torch.Tensor, memory: Memory) -> torch.Tensor:
 def device_storage(memory: Memory) -> torch.UntypedStorage:
     # Libraries tell shared weights by their addresses, so even memory that is not there needs one.
     address = next(_made_up_addresses) if memory.device.type == "meta" else memory.storage.data_ptr()
-    storage = torch._C._construct_storage_from_data_pointer(address, _device("npu", 0), memory.nbytes)
+    storage = torch._C._construct_storage_from_data_pointer(address, Device("npu", 0), memory.nbytes)
     storage.memory = memory
     return storage
 
@@ -157,5 +188,48 @@ def current_node() -> int | None:
     return None if node is None else node._sequence_nr()
 
 
-next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr
-no_torch_function, no_autocast = torch._C.DisableTorchFunction, torch._C._DisableAutocast
+def is_in_backward_of_copy() -> bool:
+    """Whether the running autograd node undoes a copy or a cast: CopyBackwards, CopySlices or ToCopyBackward."""
+    node = torch._C._current_autograd_node()
+    return node is not None and "Copy" in node.name()
+
+
+def has_python_back_ends() -> bool:
+    return hasattr(torch._C, "_acc")
+
+
+def installed_device_name() -> str | None:
+    """The name of the device that has taken PyTorch's one place for a back end, if any has."""
+    name = torch._C._get_privateuse1_backend_name()
+    return None if name == "privateuseone" else name
+
+
+def schema_of(function: Any) -> Any:
+    """An overload's schema, or None for a plain function."""
+    return getattr(function, "_schema", None)
+
+
+def takes_numbers_as_tensors(name: str) -> bool:
+    return torch._C._should_allow_numbers_as_tensors(name)
+
+
+def factory_names() -> list[str]:
+    """The functions of `torch` that follow the default device. PyTorch lists them once, so ask before patching."""
+    return [function.__name__ for function in _device._device_constructors() if function.__name__ in vars(torch)]
+
+
+def torchscript_builtins() -> dict[int, str]:
+    """TorchScript's own table, from a function's id to its aten op."""
+    return torch.jit._builtins._get_builtin_table()
+
+
+def device_and_dtype_of_to(*args: Any, copy: bool = False, **kwargs: Any) -> tuple[Any, Any]:
+    """What these arguments of `Tensor.to` name. Either may be None."""
+    device, dtype, *_ = torch._C._nn._parse_to(*args, **kwargs)
+    return device, dtype
+
+
+def storage_loader(restore: Callable[[Any, str], Any]) -> tuple[Any, ...]:
+    """An entry for STORAGE_LOADERS that is asked first when loading, and has no say in saving."""
+    priority = 0
+    return priority, lambda storage: None, restore

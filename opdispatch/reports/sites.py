@@ -1,7 +1,6 @@
 """Which line of the user's code, and of a library under it, is running."""
 
 import contextlib
-import dis
 import functools
 import linecache
 import os
@@ -97,40 +96,6 @@ def has_users_under(code: CodeType) -> bool:
 
 def is_users(frame: FrameType) -> bool:
     return owner_of(frame) == USER
-
-
-@functools.lru_cache(4096)
-def callee(code: CodeType, offset: int) -> str:
-    """The name of what the instruction at this offset calls, such as `reshape`, or else the instruction's own."""
-    *earlier, current = (each for each in dis.get_instructions(code) if each.offset <= offset)
-    if "CALL" not in current.opname or current.positions is None:
-        return current.opname
-    # A call and the look-up of its function start at the same place in the source.
-    start = current.positions.lineno, current.positions.col_offset
-    for each in reversed(earlier):
-        if each.opname.startswith("LOAD") and each.positions and each.positions[::2] == start:
-            return str(each.argval)
-    return current.opname
-
-
-@functools.lru_cache(4096)
-def constants_of_call(code: CodeType, offset: int) -> str | None:
-    """The text of the constant arguments, if what the instruction at this offset looks up is called at once."""
-    instructions = [each for each in dis.get_instructions(code) if each.opname not in ("EXTENDED_ARG", "PUSH_NULL")]
-    current, *later = instructions[sum(each.offset <= offset for each in instructions) - 1 :]
-    if not (current.opname in ("LOAD_ATTR", "LOAD_METHOD") and current.positions):
-        return None
-    for count, each in enumerate(later):
-        if each.positions and each.positions[::2] == current.positions[::2]:
-            constants = [argument.argrepr for argument in later[:count] if argument.opname == "LOAD_CONST"]
-            return " ".join(constants) if "CALL" in each.opname or each.opname == "KW_NAMES" else None
-    return None
-
-
-@functools.lru_cache(4096)
-def has_branch(code: CodeType, line: int) -> bool:
-    instructions = (each for each in dis.get_instructions(code) if each.positions and each.positions.lineno == line)
-    return any("JUMP" in each.opname and "_IF_" in each.opname for each in instructions)
 
 
 def short_path(file: str) -> str:

@@ -1,17 +1,16 @@
 """The `hccl` and `nccl` back ends of torch.distributed, run on gloo over host aliases."""
 
 import functools
+import inspect
 import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch.utils import _pytree
 
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.compat import cuda
-from opdispatch.npu.compat.cuda import Patch
 from opdispatch.npu.device import recording, shape_only
 from opdispatch.npu.mapping.calls import mapped
 from opdispatch.npu.mapping.verdicts import Verdict
@@ -57,19 +56,27 @@ def register() -> None:
         )
 
 
-def _on_gloo(original: Callable[..., Any], position: int) -> Callable[..., Any]:
+def _backend_name(backend: Any) -> str:
+    name = str(backend).lower()
+    if "nccl" in name:
+        cuda.report('the back end "nccl"', '"hccl"')
+    return name
+
+
+def _on_gloo(original: Callable[..., Any], default_is_gloo: bool) -> Callable[..., Any]:
+    """A function that makes a process group, with gloo serving the device."""
+    signature = inspect.signature(original)
+
     @functools.wraps(original)
     def create(*args: Any, **kwargs: Any) -> Any:
-        given = list(args)
-        name = str(given[position] if len(given) > position else kwargs.get("backend")).lower()
-        if "nccl" in name:
-            cuda.report('the back end "nccl"', '"hccl"')
-        if "nccl" in name or "hccl" in name or name == "gloo" or (name == "none" and position == 0):
-            kwargs.pop("pg_options", None)
-            given[position : position + 1] = [_ON_GLOO] * (len(given) > position)
-            kwargs |= {} if len(given) > position else {"backend": _ON_GLOO}
-        kwargs.pop("device_id", None)
-        group = original(*given, **kwargs)
+        arguments = signature.bind(*args, **kwargs).arguments
+        backend = arguments.get("backend")
+        name = _backend_name(backend)
+        if "nccl" in name or "hccl" in name or name == "gloo" or (backend is None and default_is_gloo):
+            arguments["backend"] = _ON_GLOO
+            arguments.pop("pg_options", None)
+        arguments.pop("device_id", None)
+        group = original(**arguments)
         for session in state.sessions:
             session.rank = str(dist.get_rank())
         return group
@@ -77,30 +84,35 @@ def _on_gloo(original: Callable[..., Any], position: int) -> Callable[..., Any]:
     return create
 
 
-def _unsplit(parallel: Any, *args: Any, **kwargs: Any) -> Any:
+def initialising_on_gloo(original: Callable[..., Any]) -> Callable[..., Any]:
+    return _on_gloo(original, default_is_gloo=True)
+
+
+def grouping_on_gloo(original: Callable[..., Any]) -> Callable[..., Any]:
+    return _on_gloo(original, default_is_gloo=False)  # a new group takes the first one's back end
+
+
+def forward_unsplit(parallel: Any, *args: Any, **kwargs: Any) -> Any:
     """nn.DataParallel's forward pass."""
     if not any(x.is_npu for x in parallel.parameters()):
         return parallel.module(*args, **kwargs)
     message = "DataParallel ran the whole batch on one device; how torch_npu would split it is not modelled"
     state.report("not_modelled", message, "use DistributedDataParallel")
-    args, kwargs = _pytree.tree_map_only(torch.Tensor, lambda x: x.to("npu"), (args, kwargs))
+    args, kwargs = torch_internals.tree_map_only(torch.Tensor, lambda x: x.to("npu"), (args, kwargs))
     return parallel.module(*args, **kwargs)
 
 
-def apply(patch: Patch) -> None:
-    patch(torch.nn.DataParallel, "forward", _unsplit)
-    if not dist.is_available():
-        return
-    patch(dist, "is_hccl_available", lambda: True)
-    for name, position in (("init_process_group", 0), ("new_group", 2)):
-        patch(dist, name, _on_gloo(getattr(dist, name), position))
-    initialise = torch.nn.parallel.DistributedDataParallel.__init__
+def wrapping_on_one_device(original: Callable[..., None]) -> Callable[..., None]:
+    """For DistributedDataParallel's `__init__`."""
 
-    def on_one_device(
+    def initialise(
         self: Any, module: Any, device_ids: Any = None, output_device: Any = None, *args: Any, **kwargs: Any
     ) -> None:
-        initialise(self, module, device_ids and [cuda.Device("npu", 0)], None, *args, **kwargs)
+        if device_ids:
+            device_ids = [torch_internals.Device("npu", 0)]
+        output_device = None
+        original(self, module, device_ids, output_device, *args, **kwargs)
         if self.find_unused_parameters or self.static_graph:
             torch_internals.pin_for_reducer()
 
-    patch(torch.nn.parallel.DistributedDataParallel, "__init__", on_one_device)
+    return initialise

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from opdispatch.npu import state, torch_internals
+from opdispatch.npu import torch_internals
 from opdispatch.npu.mapping import facts
 from opdispatch.npu.mapping.calls import mapped, tensors_in
 
@@ -23,11 +23,7 @@ def _cast(op: Any, policy: str, *args: Any, **kwargs: Any) -> Any:
             return op(*args, **kwargs if is_given or not _is_eligible(args[0]) else kwargs | {"dtype": torch.float32})
         is_narrow = policy == "widest" and all(x.dtype == lower for x in tensors_in(args) if _is_eligible(x))
         dtype = lower if policy == "lower" or is_narrow else torch.float32
-        state.thread.is_casting = True
-        try:
-            args = mapped(lambda x: x.to(dtype) if _is_eligible(x) else x, args)
-        finally:
-            state.thread.is_casting = False
+        args = mapped(lambda x: x.to(dtype) if _is_eligible(x) else x, args)
         return op(*args, **kwargs)
 
 

@@ -8,7 +8,7 @@ import torch
 
 from opdispatch.npu import state
 from opdispatch.npu.mapping.calls import Aten, like, mapped, tensors_in
-from opdispatch.reports import sites
+from opdispatch.reports import sites, syntax
 
 LARGE = 1024  # elements
 REMEMBERED_CALLS = 4096
@@ -91,7 +91,7 @@ def report_decision(what: str = "a branch") -> None:
 def note_read(dtype: torch.dtype | None) -> None:
     """A placeholder is read into Python. Say so if this line decides something with it."""
     frame = sites.caller()
-    if dtype == torch.bool or sites.has_branch(frame.f_code, frame.f_lineno):
+    if dtype == torch.bool or syntax.has_branch(frame.f_code, frame.f_lineno):
         report_decision()
 
 

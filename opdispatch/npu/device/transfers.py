@@ -8,37 +8,19 @@ from typing import Any
 import torch
 
 from opdispatch.npu import state, torch_internals
-from opdispatch.npu.device import kernel, recording, shape_only
+from opdispatch.npu.device import kernel, recording, requests, shape_only
 from opdispatch.npu.mapping.adapters import adapts
 from opdispatch.npu.mapping.calls import Aten, Call, like
 from opdispatch.npu.mapping.standard import Arguments, Steps, as_they_are
 from opdispatch.npu.mapping.verdicts import Verdict, judge
 from opdispatch.npu.torch_internals import aten
 from opdispatch.registry.facts import Architecture
-from opdispatch.reports import sites
 
 VIEWS = (
     *("as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex", "is_set_to"),
     *("set_.source_Storage", "set_.source_Storage_storage_offset", "set_.source_Tensor"),
 )
-# What a line calls, or does, when it asks for a copy. Any other, such as `reshape`, copies behind the script's back.
-_ASKING = {
-    *("to", "copy_", "contiguous", "clone", "type", "type_as", "npu", "cuda", "cpu", "tolist"),
-    *("float", "double", "half", "bfloat16", "long", "int", "short", "char", "byte", "bool"),
-    *("tensor", "as_tensor", "asarray", "deepcopy", "save", "STORE_SUBSCR", "STORE_SLICE"),
-}
 _CHANNELS_LAST = (torch.channels_last, torch.channels_last_3d)
-
-
-def _callee() -> str:
-    frame = sites.caller()
-    return sites.callee(frame.f_code, frame.f_lasti)
-
-
-def _is_asked_for() -> bool:
-    if (node := torch._C._current_autograd_node()) is not None:
-        return "Copy" in node.name()
-    return state.thread.is_casting or _callee() in _ASKING
 
 
 def _host(tensor: torch.Tensor) -> torch.Tensor:
@@ -71,7 +53,7 @@ def _allocated(meta_or_host: Callable[[str], torch.Tensor], size: Any, dtype: An
 
 
 def _empty(size: Any, dtype: Any = None, memory_format: Any = None, **_: Any) -> torch.Tensor:
-    if memory_format in _CHANNELS_LAST and _callee() in ("empty", "to", "contiguous"):
+    if memory_format in _CHANNELS_LAST and requests.is_format_asked_for():
         _refuse_channels_last("aten::empty.memory_format", memory_format)
     return _allocated(lambda device: aten.empty.memory_format(size, dtype=dtype, device=device), size, dtype)
 
@@ -120,7 +102,7 @@ def _copy(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool = False) -> t
     if dst.numel() == 0 or dst.is_meta:
         return dst
     if dst.is_npu and src.is_npu:
-        return kernel.run(_ASKED_COPY if _is_asked_for() else _HIDDEN_COPY, dst, src)
+        return kernel.run(_ASKED_COPY if requests.is_copy_asked_for() else _HIDDEN_COPY, dst, src)
     _transfer(dst, src, non_blocking)
     return dst
 
@@ -141,7 +123,7 @@ def _read(x: torch.Tensor) -> Any:
     host = _host(x)
     if torch_internals.memory_of(x).is_placeholder:
         shape_only.note_read(x.dtype)
-    return aten._local_scalar_dense.default(shape_only.made_up(host) if host.is_meta else host)
+    return torch_internals.read_scalar(shape_only.made_up(host) if host.is_meta else host)
 
 
 def _resize(x: torch.Tensor, size: Any, memory_format: Any = None) -> torch.Tensor:

@@ -122,7 +122,7 @@ def _attention(*args: Any, **kwargs: Any) -> torch.Tensor:
     if mask is not None and mask.dtype not in (torch.bool, q.dtype):
         message = f"the attention mask is {mask.dtype}, but torch_npu takes only bool or the query's {q.dtype}"
         state.report("refused", message, "make the mask bool, which also lets the attention be fused", _ATTENTION.name)
-        mask = mask.to(q.dtype)
+        mask = aten.to.dtype(mask, q.dtype)  # not the method, as the script did not ask for this cast
     if _is_fused(q, k, v, mask):
         if is_causal and mask is not None:
             state.report(
