@@ -216,3 +216,30 @@ def test_columns_take_bounded_memory():
         tracemalloc.stop()
     assert peak < 2 * products.BOX_BYTES
     assert_same(result, torch.conv2d(to_torch(x), to_torch(weight)), ulps=32, floor=128)
+
+
+@pytest.mark.parametrize(
+    ("text", "kernel", "expected"),
+    [
+        ("Matmul T[4,8] T[8,8].T", "MatMulV2", {"transpose_a": False, "transpose_b": True}),
+        (
+            "Convolution T[1,4,9,9] T[6,2,3,3] stride=[2] padding=[1,0] groups=2",
+            "Conv2D",
+            {"stride": (2, 2), "padding": (1, 0), "dilation": (1, 1), "groups": 2, "transposed": False},
+        ),
+        ("MaxPool2dWithIndices T[1,2,4,6] [2,3]", "MaxPool3DWithArgmaxV2", {"kernel_size": (2, 3), "stride": (2, 3)}),
+        ("Softmax T[2,3,4] -1", "SoftmaxV2", {"axis": 2}),
+    ],
+)
+def test_launches_record_what_their_shapes_do_not_show(text, kernel, expected):
+    (launch,) = [each for each in plan_of(text).launches if each.kernel == kernel]
+    assert expected.items() <= dict(launch.attributes).items()
+
+
+@pytest.mark.parametrize(
+    "entry", ["Mm: {rules: {cube_modes: float32 hf23}}", "AdaptiveAvgPool2d: {rules: {average_by: dirct}}"]
+)
+def test_a_misspelt_route_is_refused(tmp_path, entry):
+    (tmp_path / "bad.yaml").write_text(f"ops:\n  {entry}\n")
+    with pytest.raises(od.DispatchError, match=r"bad.yaml:2: .*(hf23|dirct)"):
+        od.load_registry(tmp_path / "bad.yaml")

@@ -14,12 +14,12 @@ def _counted(target: np.ndarray, ignored: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _check(target: np.ndarray, *, classes: int, ignored: int) -> None:
-    samples, named = _counted(target, ignored)
-    is_bad = (named < 0) | (named >= classes)
+    samples, labels = _counted(target, ignored)
+    is_bad = (labels < 0) | (labels >= classes)
     if is_bad.any():
         first = is_bad.argmax()
         allowed = f"it must lie in [0, {classes}) or be ignore_index, {ignored}"
-        raise BadData(f"target[{samples[first]}] is {named[first]}, which is out of range: {allowed}")
+        raise BadData(f"target[{samples[first]}] is {labels[first]}, which is out of range: {allowed}")
 
 
 def _loss(
@@ -41,7 +41,9 @@ def _loss(
         out[...] = 0
         out[samples] = cast(losses, out.dtype.name)
     else:
-        loss = losses.sum(dtype=np.float64) / (total_weight if is_mean else 1)
+        loss = losses.sum(dtype=np.float64)
+        if is_mean:
+            loss /= total_weight
         out[...] = cast(np.asarray(loss), out.dtype.name)
 
 
@@ -56,7 +58,9 @@ def _gradient(
     is_mean: bool,
 ) -> None:
     samples, classes = _counted(target, ignored)
-    scales = widen(grad).reshape(-1) / (widen(total).reshape(-1) if is_mean else 1)
+    scales = widen(grad).reshape(-1)
+    if is_mean:
+        scales = scales / widen(total).reshape(-1)
     values = -np.broadcast_to(scales, len(out))[samples] * widen(weight.reshape(-1)[classes])
     out[samples, classes] = cast(values, out.dtype.name)
 

@@ -14,15 +14,17 @@ from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
 from opdispatch.kernels.routines.channels import mean_and_variance
 
 WIDTH = 256  # the columns that one unit sums
+FLOAT64_BYTES = 8
 
 
 def _row_job(code: int, out: Operand, cost: int, eps: float = 0) -> list[Job]:
+    """A unit is a row. The params are its size, whether it is streamed, and the bits of eps."""
     count, size = out.shape
     return [Job(code, count, [size, rows.streams(out, size), rows.as_word(eps)], cost, rows.STAGE_BYTES)]
 
 
 def _row_mean(x: np.ndarray) -> np.ndarray:
-    return (x.sum(1, np.float64, keepdims=True) / x.shape[1]).astype(np.float32)
+    return (x.sum(axis=1, dtype=np.float64, keepdims=True) / x.shape[1]).astype(np.float32)
 
 
 def _layer_generic(
@@ -35,7 +37,8 @@ def _layer_generic(
     *,
     eps: float,
 ) -> None:
-    mean[:, 0], variance = mean_and_variance(x[None])
+    row_means, variance = mean_and_variance(x[None])  # each row as a channel
+    mean[:, 0] = row_means
     rstd[:, 0] = 1 / np.sqrt(variance + eps)
     out[...] = cast((widen(x) - mean) * rstd * widen(weight) + widen(bias), out.dtype.name)
 
@@ -48,21 +51,27 @@ def _layer_value(position: int, x: Any, weight: Any, bias: Any, mean: Any, rstd:
 @task
 def _layer_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
     def normalize(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
-        size, is_streamed, eps = params[0], params[1], np.int64(params[2]).view(np.float64)
-        weight, bias, stage = reader(data[1], weight_dtype), reader(data[2], weight_dtype), pointer(scratch, dtype)
+        size, is_streamed = params[0], params[1]
+        eps = np.int64(params[2]).view(np.float64)
+        weight = reader(data[1], weight_dtype)
+        bias = reader(data[2], weight_dtype)
+        stage = pointer(scratch, dtype)
         for row in range(begin, end):
-            x, out = reader(data[0], dtype) + row * size, pointer(data[3], dtype) + row * size
+            x = reader(data[0], dtype) + row * size
+            out = pointer(data[3], dtype) + row * size
             centre, squares = rows.mean_and_squares(x, size)
-            mean, rstd = np.float32(centre), np.float32(1 / np.sqrt(squares / size + eps))
+            mean = np.float32(centre)
+            rstd = np.float32(1 / np.sqrt(squares / size + eps))
             rows.write(_layer_value, (x, weight, bias, mean, rstd), size, out, stage, is_streamed, x + size)
-            pointer(data[4], "float32")[row], pointer(data[5], "float32")[row] = mean, rstd
+            pointer(data[4], "float32")[row] = mean
+            pointer(data[5], "float32")[row] = rstd
         return 0
 
     return normalize
 
 
 def _layer_native(x: Operand, weight: Operand, *others: Operand, eps: float) -> list[Job]:
-    return _row_job(_layer_task(x.dtype, weight.dtype), x, 12 * x.size, eps)
+    return _row_job(_layer_task(x.dtype, weight.dtype), x, cost=12 * x.size, eps=eps)
 
 
 layer_norm = Routine(_layer_generic, _layer_native)
@@ -87,10 +96,13 @@ def _rms_value(position: int, x: Any, gamma: Any, rstd: Any) -> Any:
 @task
 def _rms_task(dtype: str, gamma_dtype: str) -> Callable[..., int]:
     def normalize(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
-        size, is_streamed, eps = params[0], params[1], np.int64(params[2]).view(np.float64)
-        gamma, stage = reader(data[1], gamma_dtype), pointer(scratch, dtype)
+        size, is_streamed = params[0], params[1]
+        eps = np.int64(params[2]).view(np.float64)
+        gamma = reader(data[1], gamma_dtype)
+        stage = pointer(scratch, dtype)
         for row in range(begin, end):
-            x, out = reader(data[0], dtype) + row * size, pointer(data[2], dtype) + row * size
+            x = reader(data[0], dtype) + row * size
+            out = pointer(data[2], dtype) + row * size
             rstd = np.float32(1 / np.sqrt(rows.total(_square, (x,), size) / size + eps))
             rows.write(_rms_value, (x, gamma, rstd), size, out, stage, is_streamed, x + size)
             pointer(data[3], "float32")[row] = rstd
@@ -100,7 +112,7 @@ def _rms_task(dtype: str, gamma_dtype: str) -> Callable[..., int]:
 
 
 def _rms_native(x: Operand, gamma: Operand, *others: Operand, eps: float) -> list[Job]:
-    return _row_job(_rms_task(x.dtype, gamma.dtype), x, 8 * x.size, eps)
+    return _row_job(_rms_task(x.dtype, gamma.dtype), x, cost=8 * x.size, eps=eps)
 
 
 rms_norm = Routine(_rms_generic, _rms_native)
@@ -109,8 +121,11 @@ rms_norm = Routine(_rms_generic, _rms_native)
 def _input_generic(
     grad: np.ndarray, x: np.ndarray, mean: np.ndarray, rstd: np.ndarray, weight: np.ndarray, out: np.ndarray
 ) -> None:
-    scaled, standard = widen(grad) * widen(weight), (widen(x) - mean) * rstd
-    out[...] = cast((scaled - _row_mean(scaled) - standard * _row_mean(scaled * standard)) * rstd, out.dtype.name)
+    scaled = widen(grad) * widen(weight)
+    standard = (widen(x) - mean) * rstd
+    shift = _row_mean(scaled)
+    slope = _row_mean(scaled * standard)
+    out[...] = cast((scaled - shift - standard * slope) * rstd, out.dtype.name)
 
 
 @inline
@@ -127,13 +142,17 @@ def _input_value(position: int, grad: Any, weight: Any, x: Any, mean: Any, rstd:
 def _input_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
     def differentiate(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, is_streamed = params[0], params[1]
-        weight, stage = reader(data[4], weight_dtype), pointer(scratch, dtype)
+        weight = reader(data[4], weight_dtype)
+        stage = pointer(scratch, dtype)
         for row in range(begin, end):
-            grad, x = reader(data[0], dtype) + row * size, reader(data[1], dtype) + row * size
-            mean, rstd = reader(data[2], "float32")[row], reader(data[3], "float32")[row]
+            grad = reader(data[0], dtype) + row * size
+            x = reader(data[1], dtype) + row * size
+            mean = reader(data[2], "float32")[row]
+            rstd = reader(data[3], "float32")[row]
             shift = np.float32(rows.total(rows.product, (grad, weight), size) / size)
             slope = np.float32(rows.total(_projection, (grad, weight, x, mean, rstd), size) / size)
-            operands, out = (grad, weight, x, mean, rstd, shift, slope), pointer(data[5], dtype) + row * size
+            operands = (grad, weight, x, mean, rstd, shift, slope)
+            out = pointer(data[5], dtype) + row * size
             rows.write(_input_value, operands, size, out, stage, is_streamed, grad + size)
         return 0
 
@@ -141,18 +160,18 @@ def _input_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
 
 
 def _input_native(grad: Operand, x: Operand, mean: Operand, rstd: Operand, weight: Operand, out: Operand) -> list[Job]:
-    return _row_job(_input_task(x.dtype, weight.dtype), out, 16 * x.size)
+    return _row_job(_input_task(x.dtype, weight.dtype), out, cost=16 * x.size)
 
 
 layer_norm_input_gradient = Routine(_input_generic, _input_native)
 
 
 def _affine_generic(
-    grad: np.ndarray, x: np.ndarray, mean: np.ndarray, rstd: np.ndarray, of_weight: np.ndarray, of_bias: np.ndarray
+    grad: np.ndarray, x: np.ndarray, mean: np.ndarray, rstd: np.ndarray, grad_weight: np.ndarray, grad_bias: np.ndarray
 ) -> None:
     grad = widen(grad)
-    of_weight[...] = cast((grad * ((widen(x) - mean) * rstd)).sum(0, np.float64), of_weight.dtype.name)
-    of_bias[...] = cast(grad.sum(0, np.float64), of_bias.dtype.name)
+    grad_weight[...] = cast((grad * ((widen(x) - mean) * rstd)).sum(axis=0, dtype=np.float64), grad_weight.dtype.name)
+    grad_bias[...] = cast(grad.sum(axis=0, dtype=np.float64), grad_bias.dtype.name)
 
 
 @task
@@ -160,28 +179,34 @@ def _affine_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
     def add_up(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
         count, size = params[0], params[1]
-        of_weight, of_bias = pointer(scratch, "float64"), pointer(scratch, "float64") + WIDTH
+        grad_weight = pointer(scratch, "float64")
+        grad_bias = pointer(scratch, "float64") + WIDTH
         for first in range(begin * WIDTH, end * WIDTH, WIDTH):
             width = min(WIDTH, size - first)
             for column in range(width):
-                of_weight[column] = of_bias[column] = 0
+                grad_weight[column] = grad_bias[column] = 0
             for row in range(count):
-                grad, x = reader(data[0], dtype) + (row * size + first), reader(data[1], dtype) + (row * size + first)
-                mean, rstd = reader(data[2], "float32")[row], reader(data[3], "float32")[row]
+                grad = reader(data[0], dtype) + (row * size + first)
+                x = reader(data[1], dtype) + (row * size + first)
+                mean = reader(data[2], "float32")[row]
+                rstd = reader(data[3], "float32")[row]
                 for column in range(width):
-                    of_weight[column] += grad[column] * ((x[column] - mean) * rstd)
-                    of_bias[column] += grad[column]
+                    grad_weight[column] += grad[column] * ((x[column] - mean) * rstd)
+                    grad_bias[column] += grad[column]
             for column in range(width):
-                pointer(data[4], weight_dtype)[first + column] = of_weight[column]
-                pointer(data[5], weight_dtype)[first + column] = of_bias[column]
+                pointer(data[4], weight_dtype)[first + column] = grad_weight[column]
+                pointer(data[5], weight_dtype)[first + column] = grad_bias[column]
         return 0
 
     return add_up
 
 
-def _affine_native(grad: Operand, *others: Operand) -> list[Job]:
-    code = _affine_task(grad.dtype, others[-1].dtype)
-    return [Job(code, ceil_div(grad.shape[1], WIDTH), grad.shape, 8 * grad.size, 2 * 8 * WIDTH)]
+def _affine_native(
+    grad: Operand, x: Operand, mean: Operand, rstd: Operand, grad_weight: Operand, grad_bias: Operand
+) -> list[Job]:
+    count, size = grad.shape
+    code = _affine_task(grad.dtype, grad_bias.dtype)
+    return [Job(code, ceil_div(size, WIDTH), [count, size], cost=8 * grad.size, scratch=2 * WIDTH * FLOAT64_BYTES)]
 
 
 layer_norm_affine_gradients = Routine(_affine_generic, _affine_native)

@@ -18,18 +18,23 @@ from opdispatch.kernels.scalar.elementary import exp, log
 
 WIDTH = 256  # the lines that one unit works on side by side, where they are not rows
 COST = 16  # of an element, as the bytes that could be moved in its time
+FLOAT32_BYTES = 4
+FLOAT64_BYTES = 8
+COLUMN_SCRATCH = WIDTH * (FLOAT64_BYTES + 2 * FLOAT32_BYTES)  # for each line: its total, peak and normalizer
+LOWEST_INT32 = -(1 << 31)
 
 
 def _jobs(
-    row_task: Callable[..., int], column_task: Callable[..., int], out: Operand, is_log: bool, kept: int
+    row_task: Callable[..., int], column_task: Callable[..., int], out: Operand, is_log: bool, scratch_per_element: int
 ) -> list[Job]:
-    """`kept` is the bytes of scratch that a row needs for each element."""
+    """Rows, where the axis is the last, have a task of their own. Only they need `scratch_per_element` bytes."""
     outer, size, inner = out.shape
     if inner == 1:
-        params, scratch = [size, rows.streams(out, size)], rows.STAGE_BYTES + kept * size
+        params = [size, rows.streams(out, size)]
+        scratch = rows.STAGE_BYTES + scratch_per_element * size
         return [Job(row_task(out.dtype, is_log), outer, params, COST * out.size, scratch)]
     units = outer * ceil_div(inner, WIDTH)
-    return [Job(column_task(out.dtype, is_log), units, [size, inner], COST * out.size, 16 * WIDTH)]
+    return [Job(column_task(out.dtype, is_log), units, [size, inner], COST * out.size, COLUMN_SCRATCH)]
 
 
 @inline
@@ -37,20 +42,23 @@ def _columns_of(unit: int, size: int, inner: int) -> tuple[int, int]:
     """A unit's first element, and how many lines it has."""
     blocks = (inner + WIDTH - 1) // WIDTH
     first = unit % blocks * WIDTH
-    return unit // blocks * size * inner + first, min(WIDTH, inner - first)
+    outer_index = unit // blocks
+    return outer_index * size * inner + first, min(WIDTH, inner - first)
 
 
 def _forward_generic(x: np.ndarray, out: np.ndarray, *, is_log: bool) -> None:
     x = widen(x)
     shifted = x - x.max(1, keepdims=True)
     powers = np.exp(shifted)
-    total = powers.sum(1, np.float64, keepdims=True).astype(x.dtype)
-    out[...] = cast(shifted - np.log(total) if is_log else powers / total, out.dtype.name)
+    total = powers.sum(axis=1, dtype=np.float64, keepdims=True).astype(x.dtype)
+    result = shifted - np.log(total) if is_log else powers / total
+    out[...] = cast(result, out.dtype.name)
 
 
 @inline
 def _ordered(bits: Any) -> Any:
     """Turns a float's bits into an integer of the same order, and back."""
+    # The bits below the sign are flipped if it is set, with no branch.
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
@@ -58,7 +66,7 @@ def _ordered(bits: Any) -> Any:
 def _largest(x: Any, size: int) -> Any:
     # LLVM vectorises a maximum of floats only if it may assume that none is NaN.
     use_wide_vectors()
-    peak = np.int32(-(1 << 31))
+    peak = np.int32(LOWEST_INT32)
     for position in range(size):
         peak = max(peak, _ordered(np.float32(x[position]).view(np.int32)))
     return np.int32(_ordered(peak)).view(np.float32)
@@ -71,7 +79,8 @@ def _power(position: int, x: Any, peak: Any) -> Any:
 
 @inline
 def _kept_power(position: int, x: Any, peak: Any, powers: Any) -> Any:
-    power = powers[position] = exp(x[position] - peak)
+    power = exp(x[position] - peak)
+    powers[position] = power
     return power
 
 
@@ -81,7 +90,7 @@ def _scaled(position: int, powers: Any, scale: Any) -> Any:
 
 
 @inline
-def _lowered(position: int, x: Any, peak: Any, log_total: Any) -> Any:
+def _log_probability(position: int, x: Any, peak: Any, log_total: Any) -> Any:
     return x[position] - peak - log_total
 
 
@@ -89,13 +98,15 @@ def _lowered(position: int, x: Any, peak: Any, log_total: Any) -> Any:
 def _forward_rows(dtype: str, is_log: bool) -> Callable[..., int]:
     def normalize(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, is_streamed = params[0], params[1]
-        stage, powers = pointer(scratch, dtype), pointer(scratch + rows.STAGE_BYTES, "float32")
+        stage = pointer(scratch, dtype)
+        powers = pointer(scratch + rows.STAGE_BYTES, "float32")
         for row in range(begin, end):
-            x, out = reader(data[0], dtype) + row * size, pointer(data[1], dtype) + row * size
+            x = reader(data[0], dtype) + row * size
+            out = pointer(data[1], dtype) + row * size
             peak = _largest(x, size)
             if is_log:
                 log_total = np.float32(np.log(rows.total(_power, (x, peak), size)))
-                rows.write(_lowered, (x, peak, log_total), size, out, stage, is_streamed, x + size)
+                rows.write(_log_probability, (x, peak, log_total), size, out, stage, is_streamed, x + size)
             else:
                 scale = np.float32(1 / rows.total(_kept_power, (x, peak, powers), size))
                 rows.write(_scaled, (powers, scale), size, out, stage, is_streamed, x + size)
@@ -109,12 +120,14 @@ def _forward_columns(dtype: str, is_log: bool) -> Callable[..., int]:
     def normalize(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
         size, inner = params[0], params[1]
-        totals, peaks = pointer(scratch, "float64"), pointer(scratch + 8 * WIDTH, "float32")
-        terms = peaks + WIDTH
+        totals = pointer(scratch, "float64")
+        peaks = pointer(scratch + FLOAT64_BYTES * WIDTH, "float32")
+        normalizers = peaks + WIDTH
         for unit in range(begin, end):
             first, width = _columns_of(unit, size, inner)
             for column in range(width):
-                totals[column], peaks[column] = 0, -np.inf
+                totals[column] = 0
+                peaks[column] = -np.inf
             for start in range(first, first + size * inner, inner):
                 x = reader(data[0], dtype) + start
                 for column in range(width):
@@ -124,19 +137,20 @@ def _forward_columns(dtype: str, is_log: bool) -> Callable[..., int]:
                 for column in range(width):
                     totals[column] += exp(x[column] - peaks[column])
             for column in range(width):
-                terms[column] = log(np.float32(totals[column])) if is_log else 1 / totals[column]
+                normalizers[column] = log(np.float32(totals[column])) if is_log else 1 / totals[column]
             for start in range(first, first + size * inner, inner):
-                x, out = reader(data[0], dtype) + start, pointer(data[1], dtype) + start
+                x = reader(data[0], dtype) + start
+                out = pointer(data[1], dtype) + start
                 for column in range(width):
                     shifted = x[column] - peaks[column]
-                    out[column] = shifted - terms[column] if is_log else exp(shifted) * terms[column]
+                    out[column] = shifted - normalizers[column] if is_log else exp(shifted) * normalizers[column]
         return 0
 
     return normalize
 
 
 def _forward_native(x: Operand, out: Operand, *, is_log: bool) -> list[Job]:
-    return _jobs(_forward_rows, _forward_columns, out, is_log, kept=0 if is_log else 4)
+    return _jobs(_forward_rows, _forward_columns, out, is_log, scratch_per_element=0 if is_log else FLOAT32_BYTES)
 
 
 softmax = Routine(_forward_generic, _forward_native)
@@ -144,8 +158,10 @@ softmax = Routine(_forward_generic, _forward_native)
 
 def _backward_generic(grad: np.ndarray, y: np.ndarray, out: np.ndarray, *, is_log: bool) -> None:
     grad, y = widen(grad), widen(y)
-    total = (grad if is_log else grad * y).sum(1, np.float64, keepdims=True).astype(y.dtype)
-    out[...] = cast(grad - np.exp(y) * total if is_log else (grad - total) * y, out.dtype.name)
+    terms = grad if is_log else grad * y
+    total = terms.sum(axis=1, dtype=np.float64, keepdims=True).astype(y.dtype)
+    result = grad - np.exp(y) * total if is_log else (grad - total) * y
+    out[...] = cast(result, out.dtype.name)
 
 
 @inline
@@ -163,9 +179,11 @@ def _backward_rows(dtype: str, is_log: bool) -> Callable[..., int]:
     gradient = _log_gradient if is_log else _gradient
 
     def differentiate(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
-        size, is_streamed, stage = params[0], params[1], pointer(scratch, dtype)
+        size, is_streamed = params[0], params[1]
+        stage = pointer(scratch, dtype)
         for row in range(begin, end):
-            grad, y = reader(data[0], dtype) + row * size, reader(data[1], dtype) + row * size
+            grad = reader(data[0], dtype) + row * size
+            y = reader(data[1], dtype) + row * size
             total = rows.total(rows.element, (grad,), size) if is_log else rows.total(rows.product, (grad, y), size)
             out = pointer(data[2], dtype) + row * size
             rows.write(gradient, (grad, y, np.float32(total)), size, out, stage, is_streamed, grad + size)
@@ -180,17 +198,20 @@ def _backward_columns(dtype: str, is_log: bool) -> Callable[..., int]:
 
     def differentiate(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
-        size, inner, totals = params[0], params[1], pointer(scratch, "float64")
+        size, inner = params[0], params[1]
+        totals = pointer(scratch, "float64")
         for unit in range(begin, end):
             first, width = _columns_of(unit, size, inner)
             for column in range(width):
                 totals[column] = 0
             for start in range(first, first + size * inner, inner):
-                grad, y = reader(data[0], dtype) + start, reader(data[1], dtype) + start
+                grad = reader(data[0], dtype) + start
+                y = reader(data[1], dtype) + start
                 for column in range(width):
                     totals[column] += grad[column] if is_log else grad[column] * y[column]
             for start in range(first, first + size * inner, inner):
-                grad, y = reader(data[0], dtype) + start, reader(data[1], dtype) + start
+                grad = reader(data[0], dtype) + start
+                y = reader(data[1], dtype) + start
                 out = pointer(data[2], dtype) + start
                 for column in range(width):
                     out[column] = gradient(column, grad, y, np.float32(totals[column]))
@@ -200,7 +221,7 @@ def _backward_columns(dtype: str, is_log: bool) -> Callable[..., int]:
 
 
 def _backward_native(grad: Operand, y: Operand, out: Operand, *, is_log: bool) -> list[Job]:
-    return _jobs(_backward_rows, _backward_columns, out, is_log, kept=0)
+    return _jobs(_backward_rows, _backward_columns, out, is_log, scratch_per_element=0)
 
 
 softmax_gradient = Routine(_backward_generic, _backward_native)
