@@ -1,18 +1,4 @@
-# Products, sums, quotients and powers. Names that are not explained here are in pointwise.yaml.
-#
-# l2/division.py takes `uncast`, `in_DTYPE` and `out` with a rounding mode's name before them, and these:
-#   truncate_div            TruncateDiv replaces RealDiv and Trunc
-#   truncated_with_float32  TruncateDiv takes these beside float32 with no Cast
-#   expanded                in these dtypes, an input that is 0-d or smaller than the result gets BroadcastTo
-#
-# l2/powers.py consults these:
-#   float32_by_out     a float64 exponent with a float32 out runs in float32
-#   checks_exponent    the exponent must fit the compute dtype, and for an integer one not be negative
-#   skips_first_power  an exponent of 1 launches no power
-#   pows               these dtypes launch Pows for the exponents 2, 3, 0.5, -0.5, -1 and -2
-#   squared            otherwise these launch Square for 2, after a Cast if they are in squared_in_int32
-#   fills_ones         a base of 1 launches only Fill
-#   uncast_on_aicpu    the exponent is not cast for Pow on AiCpu if both inputs have one of these dtypes
+# Products, sums, quotients and powers. docs/options.md explains the lists and rules.
 ops:
   Mul:
     args: 'self: Tensor, other: Tensor'

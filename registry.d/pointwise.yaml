@@ -1,38 +1,7 @@
 # Ops that are one scalar function. With no lists or rules, `pointwise.promoted` promotes its inputs, launches `kernel`
 # on them and casts the result to out, which must be of no lower kind. `function` is a name in kernels/functions.py, or
 # `module.name` under kernels/. A name in `deferred` has its list checked against the promoted type.
-#
-# Lists, of the promoted type unless they say otherwise:
-#   in_DTYPE, in_out  these run in that dtype, or in that of out
-#   uncast            inputs that all have one of these dtypes go to the kernel as they are
-#   mixed             so do inputs of any of these dtypes
-#   a kernel's name   these launch that kernel in place of the op's own
-#   checked           inputs of these dtypes are also checked themselves, though they are `deferred`
-#   unpaired          a self of these dtypes is refused with a scalar of any other
-#   unproven          the chip lets these pass unchecked, and may have no kernel
-#   copied, untouched, always_true  these launch a copy, nothing, or Fill, in place of the kernel
-#   axpy_v2           these launch AxpyV2 when value is 1
-#   only_at_zero      these need a threshold of 0
-#
-# Rules:
-#   result       a dtype, or `floating` (bool and integers give float32), `numeric` (bool alone does) or `real`
-#   out          what must be castable to out: the `result`, the `promoted` type or the `first` input; or else out is
-#                `unchecked`, or the `same` as the result
-#   scalars      when a scalar promotes the tensor. By default as in PyTorch, and it is passed unrounded.
-#                  coefficients  never, and it is passed unrounded
-#                With the others it is rounded to the compute dtype, and the trait narrow_scalars overrides them.
-#                  full          always
-#                  kind          if it is of a higher kind
-#                  complex       also if either is complex
-#                  floating      if it is floating and the tensor is not
-#                  single        unless the tensor is floating; float64 counts as float32
-#                  exact         always, but for a float64 value that a floating tensor's dtype all but holds
-#   weak_0d      a 0-d tensor promotes one of higher rank only if it is of a higher kind
-#   strided      an input that has the compute dtype skips Contiguous, if that dtype runs on AiCore
-#   broadcasts   when shapes differ, `all` inputs or the `smaller` ones get BroadcastTo
-#   same_dtype, same_shape  the tensors must agree in this
-#   mixed_gives_self        `mixed` inputs give the dtype of self
-#   integers_as_out         inputs of one integer dtype run in that of out, if it is narrower or of the other signedness
+# docs/options.md explains the lists and rules.
 ops:
   Neg:
     family: pointwise.promoted

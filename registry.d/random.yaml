@@ -1,12 +1,5 @@
 # Random ops. A seed and an offset repeat a draw; with no seed, each run draws afresh. The numbers are NumPy's, so
-# they have the chip's distribution and not its sequence. l2/sampling.py consults these:
-#   generator        the kernel that draws
-#   pytorch_kernel   the one that replaces it after aclnnSetPytorchRandom(1)
-#   scaled_apart     these dtypes draw standard values with an older kernel, and scale them in further launches
-#   own_precision    these dtypes are drawn as they are, and the others as float32 (as float16 for Bernoulli)
-#   needs_no_cast    these floating dtypes come out of the generator as whole numbers
-#   aicore_probs     the probability dtypes that StatelessBernoulli takes on AiCore
-#   composed         these dtypes build Multinomial from other kernels, above composed_above elements
+# they have the chip's distribution and not its sequence. docs/options.md explains the lists and rules.
 ops:
   InplaceNormal:
     args: 'self_ref: Tensor, mean: number = 0.0, std: number = 1.0, seed: Scalar? = None, offset: Scalar = 0 -> self_ref'
@@ -43,15 +36,18 @@ ops:
     family: sampling.bernoulli
     accepts: {self_ref: {910 newer: bool reals, 950: +wide_uints}, prob: {910 newer: floats float64}}
     lists: {own_precision: floats, aicore_probs: floats}
-    rules: {generator: {all: StatelessBernoulli, 910b: DSAGenBitMask}}
+    rules: {generator: {all: StatelessBernoulli, 910b: DSAGenBitMask}, mask_multiple: 16}
     examples: ['T[2,3] 0.5 7']
     undocumented_on: 310p 310b
   Multinomial:
     args: 'self: Tensor, numsamples: int, replacement: bool = False, seed: Scalar? = None, offset: Scalar = 0'
     family: sampling.multinomial
     accepts: {self: floats float64, out: int64}
-    lists: {composed: {910b: any, 950: floats}}
-    rules: {composed_above: {all: 0, 910b: 5000}, generator: {910b: DSARandomUniform, 950: StatelessExponential}}
+    lists: {composed: {910b: any, 950: floats}, radix_top_k: {910b: float16 bfloat16}}
+    rules:
+      generator: {910b: DSARandomUniform, 950: StatelessExponential}
+      composed_above: {all: 0, 910b: 5000}
+      radix_top_k_above: 1000
     examples: ['T[2,3] 2 false 7']
     undocumented_on: 310b
   DropoutDoMask:

@@ -1,11 +1,4 @@
-# Ops that rearrange, join, mask or fill, and compute nothing. Their families consult these:
-#   group_size      the most inputs that one launch joins
-#   aligned_groups  the same for ConcatDV2, which takes long lists of aligned rows along the first dimension
-#   reads_strided   the kernel can take some strided inputs with no Contiguous
-#   single_launch   one Roll shifts every dimension, with no Transpose
-#   pad_only        these dtypes take no negative pad, and no Fill for an empty self
-#   empty_vector    an empty self may have rank 1
-#   value           what the op fills with
+# Ops that rearrange, join, mask or fill, and compute nothing. docs/options.md explains the lists and rules.
 dtype_sets:
   sliceable: bool int8 int32 int64 uint8 floats
   maskable: bool int8 int32 int64 floats
@@ -51,6 +44,7 @@ ops:
     args: 'x: Tensor, shifts: int[], dims: int[] = []'
     family: rearranging.roll
     accepts: {x out: {all: sliceable uint32, newer: +int16, 950: +complex64}}
+    lists: {in_int8: bool}
     rules: {single_launch: {950: true}}
     examples: ['T[2,3] [1] [0]']
     undocumented_on: 310b
@@ -58,7 +52,7 @@ ops:
     args: 'self: Tensor, pad: int[], value: Scalar = 0'
     family: padding.constant_pad
     accepts: {self out: {all: standard wide_uints, 950: +float8}}
-    lists: {pad_only: float8}
+    lists: {pad_only: float8, in_int8: bool}
     examples: ['T[2,3] [1,2]']
     undocumented_on: 310b
 
@@ -66,14 +60,19 @@ ops:
     args: 'tensors: Tensor[], dim: int = 0'
     family: joining.cat
     accepts: {tensors out: {all: bool reals complex64, 310b: +bfloat16, 950: +wide_uints float8}}
-    rules: {group_size: {all: 32, 950: 1536}, aligned_groups: {910b: 1536}, reads_strided: {950: true}}
+    rules:
+      group_size: {all: 32, 950: 1536}
+      aligned_groups: {910b: 1536}
+      row_alignment: 32
+      reads_strided: {950: true}
+      strided_inputs: 32
     examples: ['[T[2,3],T[2,3]]']
     undocumented_on: 310b
   Stack:
     args: 'tensors: Tensor[], dim: int = 0'
     family: joining.stack
     accepts: {tensors out: standard wide_uints}
-    rules: {group_size: 32}
+    rules: {group_size: 32, row_alignment: 32}
     examples: ['[T[2,3],T[2,3]]']
     undocumented_on: 310b
 

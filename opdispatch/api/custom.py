@@ -18,6 +18,7 @@ from opdispatch.planning.l2.pointwise import promoted
 from opdispatch.planning.planner import Planner
 from opdispatch.registry.facts import ByChip, DtypeList, Kernel, Op, Registry
 from opdispatch.registry.lists import parse_dtypes
+from opdispatch.registry.options.pointwise import PointwiseOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 Dtypes = str | Sequence[str] | Mapping[str, str | Sequence[str]]  # a list as the registry writes it
@@ -119,7 +120,8 @@ def pointwise_op(
         plain = getattr(function, "py_func", function)
         signature = Signature(tuple(_scalar_parameters(plain)), ("out",))
         on_every_chip = {rule: ByChip(((None, value),)) for rule, value in rules.items()}
-        _register(Op(name, signature, promoted, function=plain, rules=on_every_chip), dtypes, aicore, has_twin=True)
+        op = Op(name, signature, promoted, function=plain, rules=on_every_chip, options_model=PointwiseOptions)
+        _register(op, dtypes, aicore, has_twin=True)
         return function
 
     return decorate

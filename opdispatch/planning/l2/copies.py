@@ -3,16 +3,20 @@
 from opdispatch.core import layouts
 from opdispatch.core.errors import NO_KERNEL, refusal
 from opdispatch.planning import l0
-from opdispatch.planning.ir import Value
+from opdispatch.planning.ir import MAX_RANK, Value
 from opdispatch.planning.planner import Planner
 
 
 def as_strided(p: Planner, x: Value, size: tuple[int, ...], stride: tuple[int, ...], storage_offset: int) -> Value:
-    if len(size) != len(stride) or len(size) > 8 or min(size, default=0) < 0:
-        raise refusal(f"size {list(size)} and stride {list(stride)} need one length, at most 8, and no negative size")
-    low, high = layouts.extent(x.shape, x.strides)
-    layouts.check_view(size, stride, storage_offset, high - low + 1)
-    return l0.move(p, "AsStrided", x.view(size, stride, low + storage_offset), p.new(size, x.dtype))
+    """A copy of any view of the memory that x spans."""
+    if len(size) != len(stride) or len(size) > MAX_RANK or min(size, default=0) < 0:
+        raise refusal(
+            f"size {list(size)} and stride {list(stride)} need one length, at most {MAX_RANK}, and no negative size"
+        )
+    first, last = layouts.extent(x.shape, x.strides)
+    layouts.check_view(size, stride, storage_offset, last - first + 1)
+    view = x.view(size, stride, first + storage_offset)
+    return l0.move(p, "AsStrided", view, p.new(size, x.dtype))
 
 
 def contiguous(p: Planner, x: Value) -> Value:
@@ -21,6 +25,7 @@ def contiguous(p: Planner, x: Value) -> Value:
 
 
 def view_copy(p: Planner, src: Value, dst: Value) -> Value:
+    """Pack src. The copy into dst follows, as it does for every op with an out."""
     p.require_same_dtype(dst=dst, src=src)
     return l0.contiguous(p, src)
 
@@ -28,7 +33,9 @@ def view_copy(p: Planner, src: Value, dst: Value) -> Value:
 def inplace_copy(p: Planner, target: Value, src: Value) -> Value:
     if layouts.broadcast_shapes(target.shape, src.shape) != target.shape:
         raise refusal(f"src has the shape {list(src.shape)}, which does not broadcast to {list(target.shape)}")
-    result = l0.cast(p, l0.contiguous(p, src), target.dtype) if target.size else p.new(src.shape, target.dtype)
+    if target.size == 0:
+        return p.new(target.shape, target.dtype)
+    result = l0.cast(p, l0.contiguous(p, src), target.dtype)
     return result if result.shape == target.shape else l0.broadcast_to(p, result, target.shape)
 
 
@@ -39,6 +46,7 @@ def cast(p: Planner, x: Value, dtype: str) -> Value:
 
 
 def select_range(p: Planner, x: Value, dim: int, low: int, high: int) -> Value:
+    """The part of x from low up to high along dim, contiguous."""
     dim = p.dim(dim, x.rank)
     if x.rank == 0 or not 0 <= low < high <= x.shape[dim]:
         size = x.shape[dim] if x.rank else "0, as x has no dimension"

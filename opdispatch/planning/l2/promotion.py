@@ -8,6 +8,7 @@ from opdispatch.core.dtypes import (
     DEFAULT_DTYPES,
     FLOATING,
     HALVES,
+    ITEMSIZE,
     is_floating,
     kind,
     outrank,
@@ -19,19 +20,23 @@ from opdispatch.planning.planner import Planner
 from opdispatch.registry.options.promotion import ScalarOptions, ScalarPolicy
 
 FLOAT32_EPSILON = 2.0**-23
+BITS_PER_BYTE = 8
 
 
 def result_type(*operands: Value | Scalar) -> str:
     """As torch.result_type: tensors outrank 0-d tensors, which outrank numbers."""
-    tiers: list[list[str]] = [[], [], []]
+    tensors, zero_d_tensors, numbers = [], [], []
     for x in operands:
         if isinstance(x, Scalar) and not x.is_array:
-            tiers[2].append(DEFAULT_DTYPES[kind(x.dtype)])
+            numbers.append(DEFAULT_DTYPES[kind(x.dtype)])
+        elif isinstance(x, Value) and x.rank > 0:
+            tensors.append(x.dtype)
         else:
-            tiers[0 if isinstance(x, Value) and x.rank else 1].append(x.dtype)
-    *stronger, result = (promote(*tier) for tier in tiers if tier)
-    for dtype in reversed(stronger):
-        result = outrank(dtype, result)
+            zero_d_tensors.append(x.dtype)
+    strongest_first = [promote(*tier) for tier in (tensors, zero_d_tensors, numbers) if tier]
+    result = strongest_first.pop()
+    for stronger in reversed(strongest_first):
+        result = outrank(stronger, result)
     return result
 
 
@@ -65,43 +70,63 @@ def with_scalar(p: Planner[ScalarOptions], dtype: str, scalar: Scalar, out_dtype
         return promote(dtype, scalar.dtype)
     if kind(scalar.dtype) <= kind(dtype):
         return dtype
-    is_single = out_dtype == "float32" or (kind(dtype) == BOOL and p.options.bool_by_float64_in_float32)
-    return "float32" if scalar.dtype == "float64" and is_single else promote(dtype, scalar.dtype)
+    is_bool_in_float32 = kind(dtype) == BOOL and p.options.bool_by_float64_in_float32
+    if scalar.dtype == "float64" and (out_dtype == "float32" or is_bool_in_float32):
+        return "float32"
+    return promote(dtype, scalar.dtype)
 
 
 def exact_for(p: Planner[ScalarOptions], dtype: str, scalars: Sequence[Scalar]) -> str:
     """float32 in place of a 16-bit float that cannot hold these scalars, on chips that care."""
-    if narrows_scalars(p) and dtype in HALVES:
-        for scalar in scalars:
-            if p.guard(scalar, lambda value: rounded(value.real, dtype) != rounded(value.real, "float32")):
-                return "float32"
-    return dtype
+
+    def needs_float32(value: complex) -> bool:
+        return rounded(value.real, dtype) != rounded(value.real, "float32")
+
+    if not narrows_scalars(p) or dtype not in HALVES:
+        return dtype
+    return "float32" if any(p.guard(scalar, needs_float32) for scalar in scalars) else dtype
 
 
 def floating(dtype: str) -> str:
+    """float32 in place of bool or an integer."""
     return dtype if kind(dtype) >= FLOATING else "float32"
+
+
+def is_unsigned(dtype: str) -> bool:
+    return dtype.startswith("uint")
+
+
+def integer_range(dtype: str) -> range:
+    """The values of bool or of an integer dtype."""
+    if dtype == "bool":
+        return range(2)
+    count = 2 ** (BITS_PER_BYTE * ITEMSIZE[dtype])
+    return range(count) if is_unsigned(dtype) else range(-count // 2, count // 2)
 
 
 def by_policy(p: Planner[ScalarOptions], policy: ScalarPolicy, dtype: str, scalar: Scalar) -> str:
     """The dtype in which a tensor meets a scalar. ScalarOptions explains the policies."""
+
+    def changes_when_rounded(value: float) -> bool:
+        return abs(rounded(value, dtype) - value) > FLOAT32_EPSILON
+
     if narrows_scalars(p):
         return with_scalar(p, dtype, scalar, dtype)
-    kinds = kind(dtype), kind(scalar.dtype)
     if dtype in p.options.unpaired:
         return promote(dtype, scalar.dtype)
     match policy:
         case "kind":
-            is_kept = kinds[1] <= kinds[0]
+            keeps_dtype = kind(scalar.dtype) <= kind(dtype)
         case "complex":
-            is_kept = kinds[1] <= kinds[0] < COMPLEX
+            keeps_dtype = kind(scalar.dtype) <= kind(dtype) < COMPLEX
         case "floating":
-            is_kept = is_floating(dtype) or not is_floating(scalar.dtype)
+            keeps_dtype = is_floating(dtype) or not is_floating(scalar.dtype)
         case "exact" if is_floating(dtype) and scalar.dtype == "float64":
-            is_kept = not p.guard(scalar, lambda value: abs(rounded(value, dtype) - value) > FLOAT32_EPSILON)
+            keeps_dtype = not p.guard(scalar, changes_when_rounded)
         case "single" if scalar.dtype == "float64":
             return floating(dtype)
         case "single":
-            is_kept = is_floating(dtype)
+            keeps_dtype = is_floating(dtype)
         case _:
-            is_kept = False
-    return dtype if is_kept else promote(dtype, scalar.dtype)
+            keeps_dtype = False
+    return dtype if keeps_dtype else promote(dtype, scalar.dtype)

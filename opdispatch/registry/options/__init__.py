@@ -1,9 +1,9 @@
 """The typed options of each family of ops. A module here serves the families of one file in registry.d/."""
 
-from opdispatch.registry.options import arithmetic, norms, products
+from opdispatch.registry.options import arithmetic, norms, pointwise, products, random, shapes
 from opdispatch.registry.options.base import BY_FAMILY, Options
 
-__all__ = ["Options", "arithmetic", "norms", "options_of", "products"]
+__all__ = ["Options", "arithmetic", "norms", "options_of", "pointwise", "products", "random", "shapes"]
 
 
 def options_of(family: str | None) -> type[Options]:
