@@ -19,13 +19,14 @@ def run(*arguments):
 
 
 def resident_mib():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def many_calls():
     import torch
 
-    x, sizes = torch.ones(4, 4, dtype=torch.float64).to("npu"), []
+    x = torch.ones(4, 4, dtype=torch.float64).to("npu")
+    sizes = []
     for count in (100_000, 900_000):
         for step in range(count):
             x.t() * (step + 0.5 if step % 10 == 0 else 2.0)
@@ -38,7 +39,8 @@ def llama_7b():
     import transformers
 
     model = transformers.LlamaForCausalLM(transformers.LlamaConfig()).to("npu", torch.bfloat16)
-    ids, mask = torch.randint(32000, (2, 512)).npu(), torch.ones(2, 512, dtype=torch.long).npu()
+    ids = torch.randint(32000, (2, 512)).npu()
+    mask = torch.ones(2, 512, dtype=torch.long).npu()
     mask[1, :100] = 0
     model.generate(ids, attention_mask=mask, max_new_tokens=20)
     model(ids, attention_mask=mask, labels=ids).loss.backward()
@@ -47,9 +49,16 @@ def llama_7b():
 
 
 def main():
-    rounds = [(run(EXAMPLE, "cpu", "float32"), run(*CHECK, EXAMPLE, "npu", "float32")) for _ in range(3)]
-    assert all(plain[1] == checked[1] for plain, checked in rounds), "the tokens differ"
-    plain, checked = (statistics.median(each[side][0] for each in rounds) for side in (0, 1))
+    plain_times = []
+    checked_times = []
+    for _ in range(3):
+        plain_time, plain_tokens = run(EXAMPLE, "cpu", "float32")
+        checked_time, checked_tokens = run(*CHECK, EXAMPLE, "npu", "float32")
+        assert plain_tokens == checked_tokens, "the tokens differ"
+        plain_times.append(plain_time)
+        checked_times.append(checked_time)
+    plain = statistics.median(plain_times)
+    checked = statistics.median(checked_times)
     print("| job | result |\n|---|---|")
     print(f"| SmolLM2-135M, 20 tokens in float32 | {checked:.1f} s, {checked / plain:.1f} times the plain run |")
     seconds, memory = run(*CHECK, "--compute", "none", __file__, "llama_7b")
@@ -59,4 +68,8 @@ def main():
 
 
 if __name__ == "__main__":
-    {"llama_7b": llama_7b, "many_calls": many_calls}[sys.argv[1]]() if sys.argv[1:] else main()
+    if sys.argv[1:]:  # main runs this file again, under the check
+        jobs = {"llama_7b": llama_7b, "many_calls": many_calls}
+        jobs[sys.argv[1]]()
+    else:
+        main()

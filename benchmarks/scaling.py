@@ -1,6 +1,7 @@
 """Time and memory from 16 to 90 million elements, beside NumPy and PyTorch. Prints Markdown."""
 
 import argparse
+import math
 import statistics
 import time
 import timeit
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from workloads import WORKLOADS
 
 SIDES = (4, 32, 256, 1001, 3000, 9487)
+PANELS_IN_A_ROW = 4
 
 
 def seconds(contenders, elements):
@@ -34,8 +36,9 @@ def extra_bytes(call):
 
 
 def plot(times, sides, path):
-    figure = Figure(figsize=(11, 3 * -(-len(times) // 4)), layout="constrained")
-    panels = figure.subplots(-(-len(times) // 4), 4, sharex=True, sharey=True, squeeze=False)
+    panel_rows = math.ceil(len(times) / PANELS_IN_A_ROW)
+    figure = Figure(figsize=(11, 3 * panel_rows), layout="constrained")
+    panels = figure.subplots(panel_rows, PANELS_IN_A_ROW, sharex=True, sharey=True, squeeze=False)
     for panel, (workload, rows) in zip(panels.flat, times.items(), strict=False):
         for name in rows[0]:
             panel.loglog([side**2 for side in sides], [row[name] for row in rows], marker=".", label=name)
@@ -56,7 +59,8 @@ def main():
     print("|---" * (len(options.sides) + 2) + "|")
     times = {}
     for workload, make in WORKLOADS.items():
-        times[workload], extra = [], 0
+        times[workload] = []
+        extra = 0
         for side in options.sides:
             contenders = make(side)
             np.testing.assert_allclose(contenders["opdispatch"](), contenders["PyTorch"](), rtol=1e-3)
@@ -66,7 +70,7 @@ def main():
             " / ".join(f"{row[peer] / row['opdispatch']:.1f}" for peer in ("NumPy", "PyTorch"))
             for row in times[workload]
         ]
-        print(f"| {workload} | {' | '.join(cells)} | {extra >> 10} KiB |", flush=True)
+        print(f"| {workload} | {' | '.join(cells)} | {extra // 1024} KiB |", flush=True)
     if options.plot:
         plot(times, options.sides, options.plot)
 

@@ -52,7 +52,7 @@ def measured(arguments, folder):
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> 10} MiB"
+    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss // 1024} MiB"
 
 
 def main():
@@ -60,9 +60,8 @@ def main():
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             # In a process of its own, since a child's peak memory starts from its parent's.
-            rows["save"].append(
-                f"{float(subprocess.check_output([sys.executable, __file__, folder, str(size)])):.1f} s"
-            )
+            seconds = float(subprocess.check_output([sys.executable, __file__, folder, str(size)]))
+            rows["save"].append(f"{seconds:.1f} s")
             for name, command in COMMANDS.items():
                 rows[name].append(measured(command.split(), folder))
     print("| launches |", " | ".join(f"{size:,}" for size in SIZES), "|\n|---|---|---|")
@@ -71,4 +70,7 @@ def main():
 
 
 if __name__ == "__main__":
-    write(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else main()
+    if sys.argv[1:]:  # main runs this file again, to write the traces
+        write(folder=sys.argv[1], size=int(sys.argv[2]))
+    else:
+        main()

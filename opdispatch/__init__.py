@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from opdispatch.api.dispatch import execute
     from opdispatch.api.executor import Executor, prepare
     from opdispatch.api.tensor import Tensor, change_data_ptr
-    from opdispatch.checking import check
+    from opdispatch.checking.in_process import check
     from opdispatch.core.errors import DispatchError
     from opdispatch.core.specs import Launch, TensorSpec
     from opdispatch.kernels.cpu.threads import get_num_threads, set_num_threads
@@ -66,7 +66,7 @@ _HOMES = {
     "api.executor": ["Executor", "prepare"],
     "api.tensor": ["Tensor", "change_data_ptr"],
     "reports.model": ["Finding", "Report"],
-    "checking": ["check"],
+    "checking.in_process": ["check"],
 }
 
 

@@ -14,7 +14,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if arch := config.getoption("--ascend"):
+    arch = config.getoption("--ascend")
+    if arch:
         stack = contextlib.ExitStack()
         try:
             report = stack.enter_context(opdispatch.check(arch))  # conftest files and plugins look for the device too
@@ -26,7 +27,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Checker:
     def __init__(self, arch: str, report: "opdispatch.Report") -> None:
-        self.arch, self.report, self.seen = arch, report, 0
+        self.arch = arch
+        self.report = report
+        self.seen = 0  # findings of that report
 
     @contextlib.contextmanager
     def _checking(self) -> Iterator[None]:
@@ -35,7 +38,8 @@ class _Checker:
             yield
 
     def _new_refusals(self) -> str | None:
-        findings, self.seen = self.report.findings[self.seen :], len(self.report.findings)
+        findings = self.report.findings[self.seen :]
+        self.seen += len(findings)
         refused = [finding for finding in findings if finding.kind == "refused"]
         return str(opdispatch.Report(refused, self.report.runs, self.report.facts_date)) if refused else None
 
@@ -43,8 +47,10 @@ class _Checker:
     def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
         with self._checking():
             collected = yield
-            if (text := self._new_refusals()) and collected.passed:  # on the chip the import would fail
-                collected.outcome, collected.longrepr = "failed", text
+            refusals = self._new_refusals()
+            if refusals and collected.passed:  # on the chip the import would fail
+                collected.outcome = "failed"
+                collected.longrepr = refusals
         return collected
 
     @pytest.hookimpl(wrapper=True)
@@ -54,6 +60,7 @@ class _Checker:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
-        if call.when != "setup" and (text := self._new_refusals()) and call.excinfo is None:
-            call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(text, pytrace=False), "call").excinfo
+        refusals = None if call.when == "setup" else self._new_refusals()  # those of fixtures fail the test
+        if refusals and call.excinfo is None:
+            call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(refusals, pytrace=False), "call").excinfo
         return (yield)

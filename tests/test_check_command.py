@@ -11,7 +11,7 @@ import pytest
 from helpers import checked, cli, python
 
 import opdispatch as od
-from opdispatch.checking import parent
+from opdispatch.checking.launching import visible_devices
 from opdispatch.reports.model import mark_known
 
 HEAD = "import sys, torch_npu, torch\ntorch.npu.set_compile_mode(jit_compile=False)\n"
@@ -153,7 +153,7 @@ if __name__ == "__main__":
 
 def test_accelerate_is_shown_a_device_for_each_process():
     launch = ["-m", "accelerate.commands.accelerate_cli", "launch", "--num_processes", "2", "train.py"]
-    assert parent._devices(launch) == {"ASCEND_RT_VISIBLE_DEVICES": "0,1"} and not parent._devices(launch[3:])
+    assert visible_devices(launch) == {"ASCEND_RT_VISIBLE_DEVICES": "0,1"} and not visible_devices(launch[3:])
 
 
 def test_the_pytest_option(tmp_path):

@@ -10,6 +10,7 @@ import pytest
 from helpers import cli, sample
 
 import opdispatch as od
+from opdispatch import registry
 from opdispatch.traces import diff
 
 HOSTILE = '=cmd|"x"\x1b[2J[bold]</script><img src=x>_a'
@@ -191,7 +192,7 @@ def test_a_damaged_profile_names_the_cause(tmp_path, text, message):
 
 
 def changes(first, second):
-    return [(x.kind, (x.before or x.after).kernel) for x in diff.compare(first, second).changes]
+    return [(x.kind, (x.before or x.after).kernel) for x in diff.compare(first, second, registry.current()).changes]
 
 
 def test_two_architectures(saved, tmp_path):

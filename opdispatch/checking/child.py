@@ -9,11 +9,12 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections import Counter
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any
 
 from opdispatch.core.errors import DispatchError
@@ -23,7 +24,13 @@ from opdispatch.traces import Trace
 
 VARIABLE = "OPDISPATCH_CHECK"
 SAVE_SECONDS = 0.5
+WORK_PER_SAVE = 20  # the script runs this many times as long as a save took, before the next
 CUDA_ONLY = ("apex", "bitsandbytes", "cuda", "cupy", "flash_attn", "flashinfer", "pycuda", "triton", "xformers")
+
+
+def _new_stem() -> str:
+    """A name for one process's files. Such names sort by when the processes started."""
+    return f"{time.time_ns()}-{os.getpid()}"
 
 
 class _Child:
@@ -33,7 +40,7 @@ class _Child:
         self.next_save = 0.0
         self.steps: Counter[int] = Counter()
         self.simulation = contextlib.ExitStack()
-        self.stem = f"{time.time_ns()}-{os.getpid()}"
+        self.stem = _new_stem()
 
     def started(self) -> Session:
         if self.session is None:
@@ -48,7 +55,7 @@ class _Child:
         if self.session:
             self.session.restart()
             self.session.trace = Trace._opened() if self.settings["trace"] else None
-            self.stem = f"{time.time_ns()}-{os.getpid()}"
+            self.stem = _new_stem()
 
     def save_before_any_exit(self) -> None:
         exit_now = os._exit
@@ -64,7 +71,8 @@ class _Child:
 
         atexit.register(self.save)
         os._exit = save_and_exit  # type: ignore[assignment]
-        if threading.current_thread() is threading.main_thread() and not signal.getsignal(signal.SIGTERM):
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        if is_main_thread and signal.getsignal(signal.SIGTERM) in (signal.SIG_DFL, None):
             signal.signal(signal.SIGTERM, save_and_die)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self.restart)
@@ -80,9 +88,10 @@ class _Child:
 
     def save_now_and_then(self) -> None:
         """For the status line, and in case the process is killed."""
-        if (start := time.monotonic()) > self.next_save:
+        start = time.monotonic()
+        if start > self.next_save:
             self.save(with_trace=False)
-            self.next_save = start + max(SAVE_SECONDS, 20 * (time.monotonic() - start))
+            self.next_save = start + max(SAVE_SECONDS, WORK_PER_SAVE * (time.monotonic() - start))
 
     def simulate(self) -> None:
         from torch.optim.optimizer import register_optimizer_step_post_hook
@@ -110,7 +119,8 @@ class _AfterTorch:
     """An import hook, so that the script imports torch itself, in whatever environment it has set by then."""
 
     def __init__(self, child: _Child) -> None:
-        self.child, self.is_searching = child, False
+        self.child = child
+        self.is_searching = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in ("torch", "torch_npu") or self.is_searching or "torch" in sys.modules:
@@ -145,21 +155,28 @@ class _MissingImports:
             self.child.explain_import(name, sites.here())
 
 
-def _explain_uncaught(child: _Child) -> None:
+def _explain_failed_import(child: _Child, error: ImportError, frames: Sequence[traceback.FrameSummary]) -> None:
     """An import that fails inside a library, or a package that is present and lacks its CUDA libraries."""
+    users_frames = [frame for frame in frames if sites.owner(frame.filename) == sites.USER]
+    involved = {part for frame in frames for part in Path(frame.filename).parts}
+    involved.add(str(error.name).partition(".")[0])
+    involved.discard("cuda")  # many packages have a folder of that name
+    package = next((name for name in CUDA_ONLY if name in involved), None)
+    if not users_frames or package is None:
+        return
+    blamed = users_frames[-1]
+    if error.name == package and blamed is frames[-1]:
+        return  # _MissingImports has explained it
+    child.explain_import(package, sites.Site(blamed.filename, blamed.lineno or 0))
+
+
+def _explain_uncaught(child: _Child) -> None:
     print_traceback = sys.excepthook
 
-    def hook(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
-        import traceback as tracebacks
-
-        frames = tracebacks.extract_tb(traceback)
-        users = [frame for frame in frames if sites.owner(frame.filename) == sites.USER]
-        if isinstance(error, ImportError) and users:
-            words = {str(error.name).partition(".")[0], *(part for f in frames for part in Path(f.filename).parts)}
-            name = next((name for name in CUDA_ONLY if name in words and name != "cuda"), None)
-            if name and not (error.name == name and users[-1] is frames[-1]):
-                child.explain_import(name, sites.Site(users[-1].filename, users[-1].lineno or 0))
-        print_traceback(kind, error, traceback)
+    def hook(kind: type[BaseException], error: BaseException, stack: TracebackType | None) -> None:
+        if isinstance(error, ImportError):
+            _explain_failed_import(child, error, traceback.extract_tb(stack))
+        print_traceback(kind, error, stack)
 
     sys.excepthook = hook
 

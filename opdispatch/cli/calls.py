@@ -1,6 +1,7 @@
 """Commands that plan or run a call. They import NumPy when they start, so that look-ups need not."""
 
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,17 +12,30 @@ from opdispatch.api.views import plan_view
 from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
 from opdispatch.core.errors import DispatchError
 from opdispatch.core.notation import parse_call, parse_value
-from opdispatch.output.text import plain
+from opdispatch.core.specs import PLAIN_FORMAT, Launch
+from opdispatch.output.text import counted, plain
 
 Op = Annotated[str, typer.Argument(help="The op, such as Mul.", show_default=False)]
 Api = Annotated[str, typer.Option(help="aclnn, or aclop for the older path.")]
 _OTHERS = "Other arguments are numbers, words or lists, by position or as name=value."
 
 
-def _word(text: str) -> str:
+def _not_an_option(text: str) -> str:
     if text.startswith("-"):
         raise DispatchError(f"no such option: {text}")
     return text
+
+
+def _launch_json(launch: Launch) -> dict[str, Any]:
+    """As in a trace file, attributes and formats are left out where they say nothing."""
+    data = dataclasses.asdict(launch)
+    for spec in data["inputs"] + data["outputs"]:
+        if spec["format"] == PLAIN_FORMAT:
+            del spec["format"]
+    del data["attributes"]
+    if launch.attributes:
+        data["attributes"] = dict(launch.attributes)
+    return data
 
 
 def explain(
@@ -39,14 +53,21 @@ def explain(
     overlays: RegistryFiles = None,
 ) -> None:
     """Show what the chip would launch for a call, with no data."""
-    args, kwargs = parse_call(arguments or [], _word)
+    args, kwargs = parse_call(arguments or [], _not_an_option)
     kwargs = {"out": parse_value(out) if out else None, "arch": arch, "api": api, **kwargs}
     plan = opdispatch.prepare(op, *args, **kwargs)._plan
     if not as_json:
-        return show(plan_view(plan))
-    launches = [dataclasses.asdict(launch) for launch in plan.launches]
+        show(plan_view(plan))
+        return
     summary = {"op": plan.op, "arch": plan.arch, "workspace_size": plan.workspace_size, "caveats": plan.caveats}
-    show_json(summary | {"launches": launches})
+    show_json(summary | {"launches": [_launch_json(launch) for launch in plan.launches]})
+
+
+def _check_outputs(op: str, paths: list[Path], result_count: int) -> None:
+    if len(paths) > result_count:
+        raise DispatchError(f"{op} gives {counted(result_count, 'result')}, so -o was given too often")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise DispatchError("-o names one file twice, so a result would be lost")
 
 
 def run(
@@ -67,23 +88,25 @@ def run(
     from opdispatch.cli import npy
 
     def read(text: str) -> Any:
-        return npy.load(text) if "." in _word(text) or Path(text).is_file() else text
+        text = _not_an_option(text)
+        names_a_file = "." in text or Path(text).is_file()
+        return npy.load(text) if names_a_file else text
 
     args, kwargs = parse_call(arguments or [], read)
     kwargs = {"arch": arch, "api": api, **kwargs}
     with opdispatch.trace() as recorded:
         returned = opdispatch.execute(op, *args, **kwargs)
-    results = [result for result in (returned if isinstance(returned, tuple) else [returned]) if result is not None]
-    if len(output or ()) > len(results):
-        raise DispatchError(f"{op} gives {len(results)} result{'s' * (len(results) != 1)}, so -o was given too often")
-    if len({path.resolve() for path in output or ()}) < len(output or ()):
-        raise DispatchError("-o names one file twice, so a result would be lost")
+    if not isinstance(returned, tuple):
+        returned = (returned,)
+    results = [result for result in returned if result is not None]
+    paths = output or []
+    _check_outputs(op, paths, len(results))
     typer.echo(recorded)
-    for position, result in enumerate(results):
-        path = output[position] if output and position < len(output) else None
+    for result, path in itertools.zip_longest(results, paths):
         if path:
             npy.save(path, result)
-        show(plain(f"{result.dtype}{list(result.shape)}: {f'written to {path}' if path else 'not saved (no -o)'}"))
+        fate = f"written to {path}" if path else "not saved (no -o)"
+        show(plain(f"{result.dtype}{list(result.shape)}: {fate}"))
     if trace:
         recorded.save(trace)
 

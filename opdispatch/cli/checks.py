@@ -6,33 +6,21 @@ from typing import Annotated
 
 import typer
 
-from opdispatch import registry
-from opdispatch.cli.common import RegistryFiles, show
-from opdispatch.core.errors import DispatchError, unknown
+from opdispatch.cli.common import PROSE_WIDTH, RegistryFiles, show
+from opdispatch.core.errors import unknown
 from opdispatch.output import files
-from opdispatch.registry import scope
+from opdispatch.registry.scope import current_target
+from opdispatch.registry.target import Target
 
 # What follows the script's name is the script's own.
 SETTINGS = {"allow_interspersed_args": False, "ignore_unknown_options": True}
 
 
-def _python_arguments(command: list[str]) -> list[str]:
-    import shutil
-
-    first, *rest = command
-    if first == "-m" and rest:
-        return command
-    if first.startswith("-"):
-        raise DispatchError("-m needs the name of a module" if first == "-m" else f"no such option: {first}")
-    if Path(first).exists():
-        return command
-    launchers = {"torchrun": "torch.distributed.run", "accelerate": "accelerate.commands.accelerate_cli"}
-    if first in launchers:
-        return ["-m", launchers[first], *rest]
-    if first in ("python", "python3") and rest:
-        return _python_arguments(rest)
-    hint = "; check runs a Python script, -m module, torchrun or accelerate" if shutil.which(first) else ""
-    raise DispatchError(f"cannot read {first}: No such file{hint}")
+def _targets(names: list[str] | None) -> list[Target]:
+    """Each chip once, by however many of its names it was given."""
+    if not names:
+        return [current_target()]
+    return list(dict.fromkeys(map(current_target, names)))
 
 
 def check(
@@ -59,43 +47,34 @@ def check(
 
     The script really runs, and writes the files that it would write.
     """
-    from opdispatch.checking import parent, require_torch
-    from opdispatch.reports.html import save as save_page
-    from opdispatch.reports.model import KINDS, Report, mark_known
+    from opdispatch.checking import parent
+    from opdispatch.checking.in_process import require_torch
+    from opdispatch.checking.launching import python_arguments
+    from opdispatch.reports.html import page
+    from opdispatch.reports.model import Report, mark_known
     from opdispatch.reports.session import COMPUTE_MODES, parse_size
     from opdispatch.reports.summary import report_view
-    from opdispatch.traces import Trace
+    from opdispatch.reports.verdict import exit_status, parse_kinds
 
-    arguments = _python_arguments(command)
-    failing = set(fail_on.lower().replace(",", " ").replace("-", "_").split()) - {"none"}
-    for stray in failing - set(KINDS):
-        raise unknown("kind of finding", stray, KINDS)
+    arguments = python_arguments(command)
+    failing_kinds = parse_kinds(fail_on)
     if compute not in COMPUTE_MODES:
         raise unknown("compute mode", compute, COMPUTE_MODES)
-    archs = dict.fromkeys(scope.current_target(name).arch.name for name in arch or [None])  # type: ignore[list-item]
-    options = parent.Options(compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html))
-    known = baseline and Report.load(baseline)
+    targets = _targets(arch)
+    options = parent.Options(compute, steps, timeout, parse_size(memory) if memory else None, trace=bool(trace or html))
+    known = Report.load(baseline) if baseline else None
     files.require_writable([report, html, trace], spared=[Path(arguments[0])])
     require_torch()
 
-    result, traces = Report([], [], registry.current().facts_date, shlex.join(command)), []
-    for name in archs:
-        findings, run, recorded = parent.run_checked(arguments, name, options)
-        result.findings += findings
-        result.runs.append(run)
-        traces += recorded
-        if run.outcome == "interrupted":
-            break
+    found, recorded = parent.run_checked(arguments, targets, options)
+    found.command = shlex.join(command)
     if known:
-        mark_known(result, known)
+        mark_known(found, known)
     if report:
-        result.save(report)
-    joined = Trace._joined(traces)
+        found.save(report)
     if trace:
-        joined.save(trace)
+        recorded.save(trace)
     if html:
-        save_page(html, result.command, joined, result)
-    show("", report_view(result), width=120)
-    if any(run.outcome in ("failed", "interrupted") for run in result.runs):
-        raise typer.Exit(3)
-    raise typer.Exit(int(any(finding.new and finding.kind in failing for finding in result.findings)))
+        page.save(html, found.command, recorded, found)
+    show("", report_view(found), width=PROSE_WIDTH)
+    raise typer.Exit(exit_status(found, failing_kinds).value)

@@ -12,6 +12,10 @@ from opdispatch import registry
 from opdispatch.core.errors import DispatchError
 from opdispatch.output.text import plain
 
+# Columns in a pipe. Sentences are wrapped, and a table's rows stay whole for grep.
+PROSE_WIDTH = 120
+TABLE_WIDTH = 400
+
 
 def _load_overlays(paths: list[Path] | None) -> list[Path] | None:
     for path in paths or ():
@@ -31,8 +35,7 @@ RegistryFiles = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def show(*views: RenderableType, width: int = 400) -> None:
-    # In a pipe nothing is gained by wrapping, and lines stay whole for grep.
+def show(*views: RenderableType, width: int = TABLE_WIDTH) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else width)
     with console.capture() as captured:
         console.print(*views, sep="\n")

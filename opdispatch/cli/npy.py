@@ -14,7 +14,8 @@ def load(text: str) -> np.ndarray:
     """Read `path` or `path:dtype`."""
     path, _, dtype = text.rpartition(":")
     if dtype not in ITEMSIZE:
-        path, dtype = text, ""
+        path = text
+        dtype = ""
     try:
         with open(path, "rb") as file:
             array = np.lib.format.read_array(file, allow_pickle=False)
@@ -32,5 +33,6 @@ def load(text: str) -> np.ndarray:
 
 
 def save(path: Path, array: np.ndarray) -> None:
+    is_numpy_dtype = hasattr(np, array.dtype.name)
     with replacing(path, binary=True) as file:
-        np.save(file, array if hasattr(np, array.dtype.name) else array.view(f"V{array.itemsize}"))
+        np.save(file, array if is_numpy_dtype else array.view(f"V{array.itemsize}"))

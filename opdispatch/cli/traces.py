@@ -14,7 +14,7 @@ from opdispatch.cli.common import Arch, RegistryFiles
 from opdispatch.cli.common import show as show_views
 from opdispatch.core.errors import unknown
 from opdispatch.output import files
-from opdispatch.output.text import aligned, counted, plain
+from opdispatch.output.text import aligned
 
 app = typer.Typer(help="Look at, convert and compare traces.", no_args_is_help=True)
 
@@ -25,10 +25,18 @@ LISTED_UP_TO = 20  # a trace this short is listed without being asked
 GROUPINGS = ("op", "kernel", "core")
 
 
-class Format(enum.StrEnum):
+class Format(str, enum.Enum):
     chrome = "chrome"
     csv = "csv"
     html = "html"
+
+
+def _groupings(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
+    for name in names:
+        if name not in GROUPINGS:
+            raise unknown("grouping", name, GROUPINGS)
+    return names
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -48,26 +56,21 @@ def show(
     overlays: RegistryFiles = None,
 ) -> None:
     """Sum up where a trace's time and bytes went, or list its launches."""
+    from opdispatch.traces import filters
     from opdispatch.traces.summary import spans
     from opdispatch.traces.views import launch_rows, summary_view
 
-    groupings = by.replace(",", " ").split()
-    for stray in set(groupings) - set(GROUPINGS):
-        raise unknown("grouping", stray, GROUPINGS)
-    for stray in (name for name in core or () if name.lower() not in ("aicore", "aicpu")):
-        raise unknown("core", stray, ("AiCore", "AiCpu"))
+    groupings = _groupings(by)
     trace = opdispatch.Trace.load(file)
-    named = {launch.arch for launch in trace.launches}
-    chips = [name if name in named else registry.current().architecture(name).name for name in arch or ()]
-    kept = [(number, launch) for number, launch in enumerate(trace.launches, 1) if launch.hidden or not hidden]
-    for field, given in {"op": op, "kernel": kernel, "core": core, "arch": chips}.items():
-        if wanted := {name.lower().removeprefix("aclnn") for name in given or ()}:
-            kept = [(number, launch) for number, launch in kept if str(getattr(launch, field)).lower() in wanted]
-    if listed or 0 < len(kept) <= LISTED_UP_TO:
-        _print([*aligned(launch_rows(kept, trace.clock)), *[""] * (not listed)])
-    if not listed:
-        times = spans(trace.launches)
-        show_views(*summary_view([(launch, times[number - 1]) for number, launch in kept], trace.clock, groupings))
+    archs = filters.recorded_names(arch, trace, registry.current()) if arch else []
+    kept = filters.Filter(op or (), kernel or (), core or (), archs, only_hidden=hidden).apply(trace)
+    if listed:
+        _print(aligned(launch_rows(kept, trace.clock)))
+        return
+    if 0 < len(kept) <= LISTED_UP_TO:
+        _print([*aligned(launch_rows(kept, trace.clock)), ""])
+    times = spans(trace.launches)
+    show_views(*summary_view([(launch, times[number - 1]) for number, launch in kept], trace.clock, groupings))
 
 
 @app.command()
@@ -79,15 +82,17 @@ def export(
     output: Output,
 ) -> None:
     """Write a trace in another format."""
-    from opdispatch.reports.html import save as save_page
-    from opdispatch.traces import chrome, profiles
+    from opdispatch.reports.html import page
+    from opdispatch.traces import chrome, profile_export
 
     files.require_writable([output], spared=[file])
     trace = opdispatch.Trace.load(file)
     if format is Format.html:
-        save_page(output, file.name, trace)
+        page.save(output, file.name, trace)
+    elif format is Format.chrome:
+        chrome.save(trace, output)
     else:
-        (chrome if format is Format.chrome else profiles).save(trace, output)
+        profile_export.save(trace, output)
 
 
 @app.command("import")
@@ -98,18 +103,13 @@ def import_(
     overlays: RegistryFiles = None,
 ) -> None:
     """Turn a real chip's profile into a trace. The file does not name the chip, so --arch may."""
-    from opdispatch.traces import profiles
+    from opdispatch.traces import profile_import
+    from opdispatch.traces.views import import_view
 
     files.require_writable([output], spared=[file])
-    chip, imported = arch and registry.current().architecture(arch).name, profiles.read(file)
-    imported.trace(chip).save(output)
-    skipped = counted(imported.communication, "communication row")
-    lines = [f"Imported {counted(len(imported.launches), 'launch')}, and skipped {skipped}."]
-    if imported.unknown_tensors:
-        lines.append(f"Left out {counted(imported.unknown_tensors, 'tensor')} of an unknown dtype or size.")
-    if imported.rounded_start:
-        lines.append(f"Left out the start times: a spreadsheet has rounded them, as in {imported.rounded_start}.")
-    show_views(*map(plain, lines))
+    imported = profile_import.read(file, registry.current(), arch)
+    imported.trace.save(output)
+    show_views(*import_view(imported))
 
 
 @app.command()
@@ -123,7 +123,7 @@ def diff(
     from opdispatch.traces.diff import compare
     from opdispatch.traces.views import change_lines, difference_view
 
-    difference = compare(opdispatch.Trace.load(first), opdispatch.Trace.load(second))
+    difference = compare(opdispatch.Trace.load(first), opdispatch.Trace.load(second), registry.current())
     if listed:
         _print(change_lines(difference.changes))
     else:

@@ -1,6 +1,7 @@
 """Users' files: writing them so that a failure loses nothing, and reading them with clear errors."""
 
 import contextlib
+import json
 import os
 import re
 import secrets
@@ -12,38 +13,67 @@ from typing import IO, Any, TypeVar
 from opdispatch.core.errors import DispatchError
 
 T = TypeVar("T")
-MAX_BYTES = 2 << 30
+MAX_GIB = 2
+MAX_BYTES = MAX_GIB << 30
+LONGEST_DRAFT_STEM = 100  # characters, since a file's name has a limit
+
+
+def _is_special(path: str | os.PathLike[str]) -> bool:
+    """A pipe, or a device such as /dev/stdout, which cannot be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+@contextlib.contextmanager
+def _draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Where to write. It becomes `path` unless an error is raised."""
+    if _is_special(path):
+        yield Path(path)
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:LONGEST_DRAFT_STEM]}.{secrets.token_hex(4)}.part")
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _opened(path: Path, binary: bool) -> IO[Any]:
+    return path.open("wb") if binary else path.open("w", encoding="utf-8", newline="")
 
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str], binary: bool = False) -> Iterator[IO[Any]]:
     """Open a file that takes the place of `path` only once it is complete."""
-    target = Path(os.path.realpath(path))
-    # A pipe or a device such as /dev/stdout cannot be replaced.
-    is_special = os.path.exists(path) and not os.path.isfile(path)
-    draft = Path(path) if is_special else target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("wb") if binary else draft.open("w", encoding="utf-8", newline="") as file:
+        with _draft_of(path) as draft, _opened(draft, binary) as file:
             yield file
-        if not is_special:
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
     except OSError as error:
         raise DispatchError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if not is_special:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+
+
+def write_json_list(file: IO[str], items: Iterable[Any]) -> None:
+    """An item to a line, without holding them all in memory."""
+    file.write("[")
+    separator = ""
+    for item in items:
+        file.write(f"{separator}\n{json.dumps(item)}")
+        separator = ","
+    file.write("\n]")
 
 
 def require_writable(paths: Iterable[Path | None], spared: Iterable[Path] = ()) -> None:
     """Refuse, before any long work, outputs that cannot be written or that would replace an input or each other."""
     taken = {path.resolve() for path in spared}
     for path in filter(None, paths):
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise DispatchError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}")
-        if path.resolve() in taken and (path.is_file() or not path.exists()):
+        if path.is_dir():
+            raise DispatchError(f"cannot write {path}: it is a folder")
+        if not path.resolve().parent.is_dir():
+            raise DispatchError(f"cannot write {path}: no such folder")
+        if path.resolve() in taken and not _is_special(path):
             raise DispatchError(f"cannot write {path}: it is also an input or another output")
         taken.add(path.resolve())
 
@@ -51,7 +81,7 @@ def require_writable(paths: Iterable[Path | None], spared: Iterable[Path] = ()) 
 def read_text(path: str | os.PathLike[str], noun: str) -> str:
     try:
         if os.path.getsize(path) > MAX_BYTES:
-            raise DispatchError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB")
+            raise DispatchError(f"{path} is larger than the limit of {MAX_GIB} GiB")
         text = Path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
         raise DispatchError(f"cannot read {path}: {error.strerror}") from None
@@ -74,7 +104,8 @@ def parse_versioned(text: str, path: str | os.PathLike[str], model: type[T], nou
     except ValidationError as invalid:
         problem = invalid.errors(include_input=False)[0]
         place = ".".join(map(str, problem["loc"]))
-        raise DispatchError(f"{path} is not a complete {noun}: {place}{': ' * bool(place)}{problem['msg']}") from None
+        cause = f"{place}: {problem['msg']}" if place else problem["msg"]
+        raise DispatchError(f"{path} is not a complete {noun}: {cause}") from None
     if not stated:
         raise DispatchError(f"{path} is not a {noun}: it has no version")
     return result

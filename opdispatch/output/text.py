@@ -2,6 +2,7 @@
 
 import functools
 import io
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -11,17 +12,33 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from opdispatch.core.specs import TensorSpec
+from opdispatch.core.specs import Launch, TensorSpec
 
 MOST_PADDING = 60
+SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
 CORE_STYLES = {"AiCore": "green", "AiCpu": "bold yellow", "ViewCopy": "bold yellow", "accepted": "cyan"}
 
 spec_text = functools.lru_cache(1 << 14)(TensorSpec.__str__)
 
 
+def specs_text(specs: Iterable[TensorSpec]) -> str:
+    return " ".join(map(spec_text, specs))
+
+
+def attribute_texts(launch: Launch) -> list[str]:
+    """Such as `groups=2` and `stride=[1,1]`."""
+    texts = []
+    for name, value in launch.attributes:
+        written = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+        texts.append(f"{name}={written}")
+    return texts
+
+
 def printable(text: str) -> str:
     """With control characters spelled out, so that a terminal shows it as it is."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -30,12 +47,15 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{('es' if noun.endswith('ch') else 's') * (count != 1)}"
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def most_of(names: Counter[str], limit: int = 4) -> str:
     listed = ", ".join(name for name, _ in names.most_common(limit))
-    return listed + f" and {len(names) - limit} more" * (len(names) > limit)
+    return f"{listed} and {len(names) - limit} more" if len(names) > limit else listed
 
 
 def table(*headers: str, right: Iterable[str] = ()) -> Table:
@@ -46,14 +66,23 @@ def table(*headers: str, right: Iterable[str] = ()) -> Table:
 
 
 def size_text(nbytes: float) -> str:
-    units = ("B", "KiB", "MiB", "GiB", "TiB")
-    power = min(max(int(nbytes).bit_length() - 1, 0) // 10, len(units) - 1)
-    return f"{nbytes / 1024**power:.1f} {units[power]}" if power else f"{nbytes:.0f} B"
+    for power in reversed(range(1, len(SIZE_UNITS))):
+        if nbytes >= 1024**power:
+            return f"{nbytes / 1024**power:.1f} {SIZE_UNITS[power]}"
+    return f"{nbytes:.0f} B"
 
 
 def time_text(nanoseconds: float) -> str:
-    scale, unit = (1e9, "s") if nanoseconds >= 1e9 else (1e6, "ms") if nanoseconds >= 1e6 else (1e3, "us")
-    return f"{nanoseconds / scale:.1f} {unit}"
+    if nanoseconds >= 1e9:
+        return f"{nanoseconds / 1e9:.1f} s"
+    if nanoseconds >= 1e6:
+        return f"{nanoseconds / 1e6:.1f} ms"
+    return f"{nanoseconds / 1e3:.1f} us"
+
+
+def microseconds_text(nanoseconds: int) -> str:
+    """With every digit, which a float would not keep."""
+    return f"{nanoseconds // 1000}.{nanoseconds % 1000:03}"
 
 
 def aligned(rows: Iterable[Sequence[Any]]) -> Iterator[str]:

@@ -3,10 +3,10 @@
 import dataclasses
 import json
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from opdispatch.output import files
 
@@ -15,6 +15,7 @@ Kind = Literal["refused", "host_fallback", "aicpu", "precision", "porting", "hid
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Outcome = Literal["finished", "failed", "interrupted", "timeout", "steps"]
 Coverage = Literal["planned", "dtype_only", "not_modelled"]
+Code = Literal["jit_compile"]  # the causes that the kind and the op do not tell apart
 VERSION = 1
 
 
@@ -46,6 +47,7 @@ class Finding:
     fix: str | None = None
     ranks: list[int] = field(default_factory=list)
     new: bool = True  # not in the baseline
+    code: str | None = None  # a Code; any text loads, since a later release may have more
 
 
 @dataclass
@@ -62,7 +64,8 @@ class Run:
     origins: dict[str, Place] = field(default_factory=dict)  # where each dtype first came onto the device
 
 
-def _cause(finding: Finding) -> tuple[Any, ...]:
+def _cause(finding: Finding) -> Hashable:
+    """The code is no part of this, since a baseline may have none."""
     return finding.kind, finding.arch, finding.aten, finding.op, finding.kernel, finding.dtype, finding.file
 
 
@@ -95,38 +98,54 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (KINDS.index(finding.kind), -finding.bytes, -finding.count))
 
 
+def _add_run(total: Run, run: Run) -> None:
+    total.used_device |= run.used_device
+    if total.outcome == "finished":
+        total.outcome = run.outcome
+    for coverage in total.calls:
+        total.calls[coverage] += run.calls[coverage]
+    total.origins = run.origins | total.origins
+    if run.peak_bytes > total.peak_bytes:
+        total.peak_bytes = run.peak_bytes
+        total.peak_at = run.peak_at
+
+
 def merged(arch: str, parts: Iterable[Report]) -> tuple[list[Finding], Run]:
     """The reports of one run's processes as one."""
-    findings: dict[tuple[Any, ...], Finding] = {}
+    findings: dict[Hashable, Finding] = {}
     total = Run(arch)
     for part in parts:
         for finding in part.findings:
-            key = (*_cause(finding), finding.line, finding.library, finding.backward)
+            key = (_cause(finding), finding.code, finding.line, finding.library, finding.backward)
             kept = findings.setdefault(key, finding)
             if kept is not finding:
-                kept.count, kept.bytes = kept.count + finding.count, kept.bytes + finding.bytes
+                kept.count += finding.count
+                kept.bytes += finding.bytes
                 kept.ranks = sorted({*kept.ranks, *finding.ranks})
         for run in part.runs:
-            total.used_device |= run.used_device
-            total.outcome = run.outcome if total.outcome == "finished" else total.outcome
-            total.calls = {coverage: count + run.calls[coverage] for coverage, count in total.calls.items()}
-            total.origins = run.origins | total.origins
-            if run.peak_bytes > total.peak_bytes:
-                total.peak_bytes, total.peak_at = run.peak_bytes, run.peak_at
+            _add_run(total, run)
     return list(findings.values()), total
 
 
+def _cause_and_source(finding: Finding) -> Hashable:
+    """A line is known by its text, so it may move or be indented anew."""
+    return _cause(finding), "".join(finding.source.split())
+
+
+def _line_numbers(findings: Iterable[Finding]) -> dict[Hashable, list[int]]:
+    """For each cause and text of a line, where it was met, from the top of the file."""
+    lines: dict[Hashable, set[int]] = defaultdict(set)
+    for finding in findings:
+        lines[_cause_and_source(finding)].add(finding.line)
+    return {key: sorted(numbers) for key, numbers in lines.items()}
+
+
 def mark_known(report: Report, baseline: Report) -> None:
-    """Clear `new` on what the baseline has. A line is known by its text, so it may move or be indented anew."""
-
-    def by_text(findings: list[Finding]) -> dict[tuple[Any, ...], dict[int, list[Finding]]]:
-        grouped: dict[tuple[Any, ...], dict[int, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-        for finding in sorted(findings, key=lambda finding: finding.line):
-            grouped[*_cause(finding), "".join(finding.source.split())][finding.line].append(finding)
-        return grouped
-
-    known = Counter({key: len(lines) for key, lines in by_text(baseline.findings).items()})
-    for key, lines in by_text(report.findings).items():
-        for on_one_line in list(lines.values())[: known[key]]:
-            for finding in on_one_line:
-                finding.new = False
+    """Clear `new` on what the baseline has. Of lines that read alike, as many are known as the baseline has."""
+    lines_before = _line_numbers(baseline.findings)
+    lines_now = _line_numbers(report.findings)
+    for finding in report.findings:
+        key = _cause_and_source(finding)
+        known_count = len(lines_before.get(key, ()))
+        if finding.line in lines_now[key][:known_count]:
+            finding.new = False

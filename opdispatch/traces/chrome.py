@@ -3,55 +3,93 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
+from opdispatch.core.specs import Launch
 from opdispatch.output import files, progress
-from opdispatch.output.text import spec_text
-from opdispatch.traces import Trace
-from opdispatch.traces.summary import CLOCK_NOTES, spans
+from opdispatch.output.text import attribute_texts, spec_text
+from opdispatch.traces.model import Clock, Trace
+from opdispatch.traces.summary import CLOCK_NOTES, Span, Timed, with_spans
 
 MAX_LANES = 64
+NS_PER_MICROSECOND = 1000
+
+Event = dict[str, Any]
 
 
-def _events(trace: Trace) -> Iterator[dict[str, Any]]:
-    timed = list(zip(trace.launches, spans(trace.launches), strict=True))
-    calls = defaultdict(list)
-    for position, (launch, span) in enumerate(timed):
-        calls[launch.arch, (position,) if launch.call is None else launch.call].append((launch, span))
-    # Slices on one track must nest, so calls that overlap, as on a chip's streams, get tracks of their own.
-    lane_ends: dict[str | None, list[int]] = {}
-    for members in progress.tracked(list(calls.values()), "Exporting"):
-        first = members[0][0]
-        start, end = min(span[0] for _, span in members), max(span[0] + (span[1] or 0) for _, span in members)
-        if first.arch not in lane_ends:
-            lane_ends[first.arch] = []
-            name = f"{first.arch or 'chip'}{' (host time, not chip time)' * (trace.clock == 'host')}"
-            yield {"ph": "M", "name": "process_name", "pid": len(lane_ends), "tid": 0, "args": {"name": name}}
-        ends = lane_ends[first.arch]
-        lane = next((at for at, busy_until in enumerate(ends) if busy_until <= start), min(len(ends), MAX_LANES))
-        ends[lane : lane + 1] = [end]
-        track = {"ph": "X", "pid": list(lane_ends).index(first.arch) + 1, "tid": lane + 1}
+@dataclass
+class _Process:
+    """One chip's lanes. Slices in a lane must nest, so calls that overlap, as on a chip's streams, lie apart."""
+
+    number: int
+    busy_until: list[int] = field(default_factory=list)  # by lane
+
+    def take_lane(self, start_ns: int, end_ns: int) -> int:
+        """The first lane that is free. Past MAX_LANES, all share one more."""
+        for lane, busy_until in enumerate(self.busy_until):
+            if busy_until <= start_ns or lane == MAX_LANES:
+                self.busy_until[lane] = end_ns
+                return lane
+        self.busy_until.append(end_ns)
+        return len(self.busy_until) - 1
+
+
+def _by_call(trace: Trace) -> list[list[Timed]]:
+    calls: dict[Hashable, list[Timed]] = defaultdict(list)
+    for position, (launch, span) in enumerate(with_spans(trace.launches)):
+        call = ("alone", position) if launch.call is None else launch.call
+        calls[launch.arch, call].append((launch, span))
+    return list(calls.values())
+
+
+def _process_event(process: _Process, arch: str | None, clock: Clock) -> Event:
+    name = arch or "chip"
+    if clock == "host":
+        name += " (host time, not chip time)"
+    return {"ph": "M", "name": "process_name", "pid": process.number, "tid": 0, "args": {"name": name}}
+
+
+def _slice(name: str, category: str, start_ns: int, duration_ns: int) -> Event:
+    return {"name": name, "cat": category, "ts": start_ns / NS_PER_MICROSECOND, "dur": duration_ns / NS_PER_MICROSECOND}
+
+
+def _launch_slice(launch: Launch, span: Span) -> Event:
+    event = _slice(launch.kernel or "?", launch.core or "L0", span.start_ns, span.duration_ns or 0)
+    event["args"] = {
+        "core": launch.core,
+        "inputs": list(map(spec_text, launch.inputs)),
+        "outputs": list(map(spec_text, launch.outputs)),
+        "hidden": launch.hidden,
+        "group": launch.group,
+        "reason": launch.reason,
+    }
+    if launch.attributes:
+        event["args"]["attributes"] = attribute_texts(launch)  # as text, since JSON has no infinite number
+    return event
+
+
+def _events(trace: Trace) -> Iterator[Event]:
+    processes: dict[str | None, _Process] = {}
+    for call in progress.tracked(_by_call(trace), "Exporting"):
+        first, _ = call[0]
+        if first.arch not in processes:
+            processes[first.arch] = _Process(len(processes) + 1)
+            yield _process_event(processes[first.arch], first.arch, trace.clock)
+        process = processes[first.arch]
+        start_ns = min(span.start_ns for _, span in call)
+        end_ns = max(span.start_ns + (span.duration_ns or 0) for _, span in call)
+        track = {"ph": "X", "pid": process.number, "tid": process.take_lane(start_ns, end_ns) + 1}
         if first.op is not None:
-            name = f"{first.api}{first.op}"
-            yield track | {"name": name, "cat": "L2", "ts": start / 1000, "dur": (end - start) / 1000}
-        for launch, span in members:
-            details = {
-                "core": launch.core,
-                "inputs": [*map(spec_text, launch.inputs)],
-                "outputs": [*map(spec_text, launch.outputs)],
-                "hidden": launch.hidden,
-                "group": launch.group,
-                "reason": launch.reason,
-            }
-            times = {"ts": span.start_ns / 1000, "dur": (span.duration_ns or 0) / 1000}
-            yield track | {"name": launch.kernel or "?", "cat": launch.core or "L0", **times, "args": details}
+            yield track | _slice(f"{first.api}{first.op}", "L2", start_ns, end_ns - start_ns)
+        for launch, span in call:
+            yield track | _launch_slice(launch, span)
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
     about = json.dumps({"clock": trace.clock, "note": CLOCK_NOTES[trace.clock]})
     with files.replacing(path) as file:
-        file.write(f'{{"displayTimeUnit": "ns", "otherData": {about}, "traceEvents": [')
-        for position, event in enumerate(_events(trace)):
-            file.write(f"{',' * bool(position)}\n{json.dumps(event)}")
-        file.write("\n]}\n")
+        file.write(f'{{"displayTimeUnit": "ns", "otherData": {about}, "traceEvents": ')
+        files.write_json_list(file, _events(trace))
+        file.write("}\n")

@@ -1,17 +1,16 @@
 """Aligning two traces: main kernels first, then the copies between them."""
 
-import functools
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from opdispatch import registry
 from opdispatch.core.specs import Launch
 from opdispatch.output import progress
-from opdispatch.traces import Trace
+from opdispatch.registry.facts import Registry
+from opdispatch.traces.model import Trace
 from opdispatch.traces.spellings import MOVEMENT, RECORDED_AS
 
 MOST_EXACT_CELLS = 1 << 30  # the exact alignment takes a bit for each pair of launches
@@ -56,29 +55,49 @@ def _common(first: list[int], second: list[int]) -> Iterator[Pair]:
         yield from zip(range(block.a, block.a + block.size), range(block.b, block.b + block.size), strict=True)
 
 
-def _aligned(traces: Sequence[Sequence[Launch]], spans: Sequence[range], keys: Sequence[Key]) -> Iterator[Pair]:
-    """Pair launches by the first key, then what lies between those pairs by the later ones."""
-    if not (keys and all(spans)):
+def _key_numbers(launches: Sequence[Launch], span: range, key: Key, numbers: dict[Hashable, int]) -> dict[int, int]:
+    """By position, a number for each launch that has a key. Equal keys get equal numbers, which rapidfuzz compares."""
+    result = {}
+    for position in span:
+        value = key(launches[position])
+        if value is not None:
+            result[position] = numbers.setdefault(value, len(numbers))
+    return result
+
+
+def _aligned(
+    before: Sequence[Launch], after: Sequence[Launch], left: range, right: range, keys: Sequence[Key]
+) -> Iterator[Pair]:
+    """Pair the positions in two ranges by the first key, then what lies between those pairs by the later ones."""
+    if not (keys and left and right):
         return
+    key, *later_keys = keys
     numbers: dict[Hashable, int] = {}
-    left, right = (
-        {at: numbers.setdefault(key, len(numbers)) for at in span if (key := keys[0](launches[at])) is not None}
-        for launches, span in zip(traces, spans, strict=True)
-    )
-    positions, starts = (list(left), list(right)), (spans[0].start, spans[1].start)
-    for mine, theirs in _common(list(left.values()), list(right.values())):
-        pair = positions[0][mine], positions[1][theirs]
-        yield from _aligned(traces, [range(starts[0], pair[0]), range(starts[1], pair[1])], keys[1:])
-        yield pair
-        starts = pair[0] + 1, pair[1] + 1
-    yield from _aligned(traces, [range(starts[0], spans[0].stop), range(starts[1], spans[1].stop)], keys[1:])
+    left_numbers = _key_numbers(before, left, key, numbers)
+    right_numbers = _key_numbers(after, right, key, numbers)
+    left_positions, right_positions = list(left_numbers), list(right_numbers)
+    for left_index, right_index in _common(list(left_numbers.values()), list(right_numbers.values())):
+        at_left, at_right = left_positions[left_index], right_positions[right_index]
+        yield from _aligned(before, after, range(left.start, at_left), range(right.start, at_right), later_keys)
+        yield at_left, at_right
+        left = range(at_left + 1, left.stop)
+        right = range(at_right + 1, right.stop)
+    yield from _aligned(before, after, left, right, later_keys)
 
 
 class Change(NamedTuple):
-    kind: str  # added, dropped or moved
+    kind: Literal["added", "dropped", "moved"]  # moved is to another core
     position: int  # from 1, in the first trace, or in the second for an added launch
     before: Launch | None
     after: Launch | None
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [launch for launch in (self.before, self.after) if launch]
+
+    @property
+    def latest(self) -> Launch:
+        return self.launches[-1]
 
 
 @dataclass
@@ -93,39 +112,71 @@ class Difference:
         return self.same / total if total else None
 
 
-def compare(first: Trace, second: Trace) -> Difference:
-    facts, is_real = registry.current(), "chip" in (first.clock, second.clock)
-    known = {*facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if op.family is None)}
+@dataclass
+class _Side:
+    """One trace's launches, as they are compared."""
 
-    @functools.cache
-    def is_compared(op: str | None, kernel: str | None) -> bool:
-        is_known_op = op is None or op.lower() in facts.ops
-        return first.clock == second.clock or (is_known_op and kernel in known and kernel not in NOT_MODELLED)
+    launches: list[Launch] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)  # of those launches in the whole trace, from 1
+    set_aside: list[Launch] = field(default_factory=list)
 
-    numbered = [
-        [at for at, x in enumerate(each.launches, 1) if is_compared(x.op, x.kernel)] for each in (first, second)
-    ]
-    before, after = (
-        [each.launches[at - 1] for at in kept] for each, kept in zip((first, second), numbered, strict=True)
-    )
-    # A profile may have collapsed its shapes, and may not name a kernel's op.
-    keys: list[Key] = [_main, _kernel_of_op, _kernel] if is_real else [_main_with_size, _main, _kernel_of_op]
-    changes, same, done = [], 0, (0, 0)
-    pairs = []
+
+def _sides(first: Trace, second: Trace, facts: Registry) -> tuple[_Side, _Side]:
+    """Between a prediction and a real profile, what the registry cannot predict is set aside."""
+    compares_all = first.clock == second.clock
+    kernels = {*facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if op.family is None)}
+    kernels.difference_update(NOT_MODELLED)
+
+    def is_modelled(launch: Launch) -> bool:
+        return launch.kernel in kernels and (launch.op is None or launch.op.lower() in facts.ops)
+
+    def side_of(trace: Trace) -> _Side:
+        side = _Side()
+        for number, launch in enumerate(trace.launches, 1):
+            if compares_all or is_modelled(launch):
+                side.launches.append(launch)
+                side.numbers.append(number)
+            else:
+                side.set_aside.append(launch)
+        return side
+
+    return side_of(first), side_of(second)
+
+
+def _pairs(before: Sequence[Launch], after: Sequence[Launch], has_profile: bool) -> Iterator[Pair]:
+    keys: list[Key] = [_main_with_size, _main, _kernel_of_op, _main_of_op]
+    if has_profile:  # it may have collapsed its shapes, and may not name a kernel's op
+        keys = [_main, _kernel_of_op, _kernel, _main_of_op]
     with progress.bar("Aligning", len(before)) as report:
-        for pair in _aligned([before, after], [range(len(before)), range(len(after))], [*keys, _main_of_op]):
-            pairs.append(pair)
-            if len(pairs) % progress.STRIDE == 0:
-                report(pair[0])
-    for mine, theirs in [*pairs, (len(before), len(after))]:
-        is_pair = mine < len(before)
-        is_moved = is_pair and {before[mine].core, after[theirs].core} == {"AiCore", "AiCpu"}
-        if is_pair and not is_moved and before[mine].kernel != after[theirs].kernel:
-            continue
-        changes += [Change("dropped", numbered[0][at], before[at], None) for at in range(done[0], mine)]
-        changes += [Change("added", numbered[1][at], None, after[at]) for at in range(done[1], theirs)]
-        changes += [Change("moved", numbered[0][mine], before[mine], after[theirs])] if is_moved else []
-        same, done = same + (is_pair and not is_moved), (mine + 1, theirs + 1)
-    return Difference(
-        changes, same, [x for each in (first, second) for x in each.launches if not is_compared(x.op, x.kernel)]
-    )
+        pairs = _aligned(before, after, range(len(before)), range(len(after)), keys)
+        for count, (left, right) in enumerate(pairs, 1):
+            yield left, right
+            if count % progress.STRIDE == 0:
+                report(left)
+
+
+def _unpaired(before: _Side, after: _Side, left: range, right: range) -> Iterator[Change]:
+    for position in left:
+        yield Change("dropped", before.numbers[position], before.launches[position], None)
+    for position in right:
+        yield Change("added", after.numbers[position], None, after.launches[position])
+
+
+def compare(first: Trace, second: Trace, facts: Registry) -> Difference:
+    before, after = _sides(first, second, facts)
+    changes: list[Change] = []
+    same = 0
+    next_left = next_right = 0  # the first positions that are not yet accounted for
+    for left, right in _pairs(before.launches, after.launches, has_profile="chip" in (first.clock, second.clock)):
+        old, new = before.launches[left], after.launches[right]
+        is_moved = {old.core, new.core} == {"AiCore", "AiCpu"}
+        if not is_moved and old.kernel != new.kernel:
+            continue  # one was dropped and the other added
+        changes += _unpaired(before, after, range(next_left, left), range(next_right, right))
+        if is_moved:
+            changes.append(Change("moved", before.numbers[left], old, new))
+        else:
+            same += 1
+        next_left, next_right = left + 1, right + 1
+    changes += _unpaired(before, after, range(next_left, len(before.launches)), range(next_right, len(after.launches)))
+    return Difference(changes, same, before.set_aside + after.set_aside)

@@ -1,11 +1,21 @@
-"""How the Ascend profiler spells ops, kernels, cores and dtypes."""
+"""How the Ascend profiler spells columns, ops, kernels, cores and dtypes."""
 
-import functools
 import re
+import string
+from typing import NamedTuple
 
-from opdispatch import registry
 from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.specs import Core, Launch
+from opdispatch.registry.facts import Registry
+
+NAME = "Name"
+KERNEL = "Type"
+CORE = "Accelerator Core"
+START = "Start Time(us)"
+DURATION = "Duration(us)"
+WAIT = "Wait Time(us)"
+HOST_DURATION = "Host Duration(us)"  # ours, so that this machine's times never stand in the chip's columns
+TENSORS = [f"{side} {part}" for side in ("Input", "Output") for part in ("Shapes", "Data Types", "Formats")]
 
 MISSING = "N/A"
 CORES: dict[str, Core] = {
@@ -31,45 +41,87 @@ MOVEMENT = {
     "Transpose",
     "ViewCopy",
 }
+APIS = ("aclnn", "aclop")
+COPY_PREFIX = "trans_"  # of a copy that the aclop path adds
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+class Identity(NamedTuple):
+    """What a profile's name for a launch says of it."""
+
+    op: str | None
+    kernel: str | None
+    api: str
+    hidden: bool
+
+
+def guarded(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def name_of(launch: Launch) -> str:
     """`<L2 op>_<L0 function>_<kernel>`. The middle part follows no pattern, so ours keeps a dropped Inplace."""
     if launch.op is None:
         if launch.kernel and launch.api == "aclop":
-            return f"{'trans_' * launch.hidden}{launch.kernel}_0"
+            prefix = COPY_PREFIX if launch.hidden else ""
+            return f"{prefix}{launch.kernel}_0"
         return launch.kernel or MISSING
-    middle = f"{'Inplace' * (launch.op in RECORDED_AS)}{launch.kernel or ''}{launch.core or ''}"
-    prefix = "aclop" if launch.api == "aclop" else "aclnn"
-    return f"{prefix}{RECORDED_AS.get(launch.op, launch.op)}_{middle}_{launch.kernel or ''}"
+    api = "aclop" if launch.api == "aclop" else "aclnn"
+    marker = "Inplace" if launch.op in RECORDED_AS else ""
+    return api + RECORDED_AS.get(launch.op, launch.op) + _our_ending(marker, launch.kernel, launch.core)
 
 
-def _kernel_in(name: str) -> str | None:
-    """From a name of the aclop path, such as Mul81, trans_Cast_5 or Conv2D1_MemSet."""
-    word = next((word for word in reversed(name.split("_")) if word[:1].isalpha()), "")
-    known = (word[:end] for end in range(len(word), 0, -1) if not word[end:].strip("0123456789"))
-    return next((each for each in known if each in registry.current().kernels), word.rstrip("0123456789")) or None
+def _our_ending(marker: str, kernel: str | None, core: Core | None) -> str:
+    return f"_{marker}{kernel or ''}{core or ''}_{kernel or ''}"
 
 
-@functools.lru_cache(1 << 14)
-def parse_name(name: str, kernel: str | None, core: Core | None) -> tuple[str | None, str | None, str]:
-    """The op, the kernel and the api. A Level0 capture has the kernel only in the name."""
-    if not name.startswith(("aclnn", "aclop")):
-        kernel = kernel or (None if name == MISSING else _kernel_in(name))
-        return None, kernel, "aclnn" if name in (kernel, MISSING) else "aclop"
-    api, rest = name[:5], name[5:]
+def identify(name: str, kernel: str | None, core: Core | None, facts: Registry) -> Identity:
+    """Read a launch's name. A Level0 capture has the kernel only there."""
+    for api in APIS:
+        if name.startswith(api):
+            op, kernel = _op_and_kernel(name.removeprefix(api), kernel, core)
+            return Identity(op, kernel, api, _is_hidden(op, kernel, facts))
+    if kernel is None and name != MISSING:
+        kernel = _kernel_in(name, facts)
+    api = "aclnn" if name in (kernel, MISSING) else "aclop"
+    return Identity(None, kernel, api, hidden=name.startswith(COPY_PREFIX))
+
+
+def _op_and_kernel(name: str, kernel: str | None, core: Core | None) -> tuple[str, str | None]:
     for marker in ("Inplace", ""):
-        if rest.endswith(ending := f"_{marker}{kernel or ''}{core or ''}_{kernel or ''}"):
-            op = rest.removesuffix(ending)
-            return f"{marker}{op}" if f"{marker}{op}" in RECORDED_AS else op, kernel, api
-    parts = rest.split("_")
-    return parts[0], kernel or (parts[-1] if len(parts) > 1 else None), api
+        ending = _our_ending(marker, kernel, core)
+        if name.endswith(ending):
+            op = name.removesuffix(ending)
+            return (marker + op if marker + op in RECORDED_AS else op), kernel
+    op, *later_parts = name.split("_")
+    if kernel is None and later_parts:
+        kernel = later_parts[-1]
+    return op, kernel
 
 
-@functools.lru_cache(1 << 14)
-def is_hidden(name: str, op: str | None, kernel: str | None) -> bool:
+def _kernel_in(name: str, facts: Registry) -> str | None:
+    """From a name of the aclop path, such as Mul81, trans_Cast_5 or Conv2D1_MemSet."""
+    numbered = next((part for part in reversed(name.split("_")) if part[:1].isalpha()), "")
+    stem = numbered.rstrip(string.digits)
+    # Some of the digits may be the kernel's own, as in MatMulV2, so the longest known name wins.
+    for end in range(len(numbered), len(stem), -1):
+        if numbered[:end] in facts.kernels:
+            return numbered[:end]
+    return stem or None
+
+
+def _is_hidden(op_name: str, kernel: str | None, facts: Registry) -> bool:
     """A profile does not say, so this takes movement inside an op that is not itself that movement."""
+    if kernel not in MOVEMENT:
+        return False
+    op = facts.ops.get(op_name.lower())
     if op is None:
-        return bool(re.match("trans_", name))
-    known = registry.current().ops.get(op.lower())
-    return kernel in MOVEMENT and not (known and ("is_copy" in known.rules or known.kernel == kernel))
+        return True
+    is_copy = any(facts.options(op, arch).is_copy for arch in facts.architectures.values())
+    return not is_copy and op.kernel != kernel

@@ -1,43 +1,62 @@
 """The trace file. docs/traces.md gives its format."""
 
-import dataclasses
 import functools
 import itertools
 import json
 import os
+import re
 import sys
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
 from opdispatch.core import layouts
 from opdispatch.core.errors import DispatchError
-from opdispatch.core.specs import Core, Launch, TensorSpec, parse_spec
+from opdispatch.core.specs import PLAIN_FORMAT, Attribute, Core, Launch, TensorSpec, parse_spec
 from opdispatch.output import files, progress
-from opdispatch.traces import Trace
+from opdispatch.traces.model import Clock, Trace
 
 VERSION = 1
-Clock = Literal["host", "chip"]
-
-_FIELDS = [field.name for field in dataclasses.fields(Launch)]
+LONGEST_TENSOR = 4096  # characters
+MOST_TENSOR_BYTES = 1 << 128
 
 
 @functools.lru_cache(1 << 14)
 def _written(spec: TensorSpec) -> str:
-    is_default = spec.strides == layouts.contiguous_strides(spec.shape)
-    return f"{spec.dtype}{list(spec.shape)}{'' if is_default else f'@{list(spec.strides)}'}".replace(" ", "")
+    """Unlike str(spec), this keeps the strides of axes of size 1."""
+    text = f"{spec.dtype}{list(spec.shape)}"
+    if spec.strides != layouts.contiguous_strides(spec.shape):
+        text += f"@{list(spec.strides)}"
+    if spec.format != PLAIN_FORMAT:
+        if not re.fullmatch(r"\w+", str(spec.format)):
+            raise DispatchError(f"a storage format is one word, such as FRACTAL_NZ, not {spec.format!r:.80}")
+        text += f":{spec.format}"
+    return text.replace(" ", "")
 
 
 @functools.lru_cache(1 << 14)
 def _read(text: str) -> TensorSpec:
     try:
-        spec = parse_spec(text) if len(text) < 4096 else None
+        spec = parse_spec(text) if len(text) < LONGEST_TENSOR else None
     except DispatchError as error:
         raise ValueError(error) from None
-    if spec is None or spec.nbytes >> 128:
+    if spec is None or spec.nbytes >= MOST_TENSOR_BYTES:
         raise ValueError(f"a tensor is written like float16[4,8], not {text!r:.80}")
     return spec
+
+
+def _attribute(name: str, value: Any) -> Attribute:
+    if isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list) and all(type(item) is int for item in value):
+        return tuple(value)
+    allowed = "a number, true, false, a text or a list of whole numbers"
+    raise ValueError(f"the attribute {name!r:.40} is {json.dumps(value):.80}, not {allowed}")
+
+
+def _attributes(written: dict[str, Any]) -> tuple[tuple[str, Attribute], ...]:
+    return tuple((sys.intern(name), _attribute(name, value)) for name, value in written.items())
 
 
 _Count = Annotated[int, Field(ge=0, lt=1 << 63)] | None
@@ -61,24 +80,45 @@ class _Entry(_Required, total=False):
     group: _Count
     start_ns: _Count
     duration_ns: _Count
+    attributes: Annotated[dict[str, Any], AfterValidator(_attributes)]
+
+
+def _entry(launch: Launch) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "op": launch.op,
+        "kernel": launch.kernel,
+        "core": launch.core,
+        "inputs": list(map(_written, launch.inputs)),
+        "outputs": list(map(_written, launch.outputs)),
+        "reason": launch.reason,
+        "arch": launch.arch,
+        "api": launch.api,
+        "hidden": launch.hidden,
+        "call": launch.call,
+        "group": launch.group,
+        "start_ns": launch.start_ns,
+        "duration_ns": launch.duration_ns,
+    }
+    if launch.attributes:
+        entry["attributes"] = dict(launch.attributes)
+    return entry
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
     with files.replacing(path) as file:
-        file.write(f'{{"version": {VERSION}, "clock": {json.dumps(trace.clock)}, "launches": [')
-        for position, launch in enumerate(progress.tracked(trace.launches, "Saving")):
-            entry = {name: getattr(launch, name) for name in _FIELDS}
-            entry["inputs"], entry["outputs"] = [*map(_written, launch.inputs)], [*map(_written, launch.outputs)]
-            file.write(f"{',' * bool(position)}\n{json.dumps(entry)}")
-        file.write("\n]}\n")
+        file.write(f'{{"version": {VERSION}, "clock": {json.dumps(trace.clock)}, "launches": ')
+        files.write_json_list(file, map(_entry, progress.tracked(trace.launches, "Saving")))
+        file.write("}\n")
 
 
 def load(path: str | os.PathLike[str]) -> tuple[list[Launch], Clock]:
-    text, counter = files.read_text(path, "trace"), itertools.count()
+    text = files.read_text(path, "trace")
+    counter = itertools.count()
     with progress.bar("Loading", text.count('"kernel"')) as report:
 
         def launch(entry: Any) -> Launch:
-            if (done := next(counter)) % progress.STRIDE == 0:
+            done = next(counter)
+            if done % progress.STRIDE == 0:
                 report(done)
             return Launch(**entry)
 

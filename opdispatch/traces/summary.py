@@ -20,23 +20,58 @@ class Span(NamedTuple):
     duration_ns: int | None
 
 
-def spans(launches: Sequence[Launch]) -> list[Span]:
-    """When each launch ran. Those that ran together divide their group's time by their bytes."""
+Timed = tuple[Launch, Span]
+
+
+def _groups(launches: Sequence[Launch]) -> list[list[int]]:
+    """The positions of the launches that ran together."""
     groups: dict[Any, list[int]] = defaultdict(list)
     for position, launch in enumerate(launches):
-        groups[(position,) if launch.group is None else launch.group].append(position)
-    result, cursor = [Span(0, None)] * len(launches), 0
-    for positions in progress.tracked(list(groups.values()), "Timing"):
-        first = next((launches[at] for at in positions if launches[at].duration_ns is not None), launches[positions[0]])
-        cursor = cursor if first.start_ns is None else first.start_ns
-        weights = [launches[at].nbytes + 1 for at in positions] if len(positions) > 1 else [1]
-        time_left, weight_left = first.duration_ns, sum(weights)
-        for position, weight in zip(positions, weights, strict=True):
-            share = None if time_left is None else time_left * weight // weight_left
-            result[position] = Span(cursor, share)
-            if time_left is not None and share is not None:
-                cursor, time_left, weight_left = cursor + share, time_left - share, weight_left - weight
+        group = ("alone", position) if launch.group is None else launch.group
+        groups[group].append(position)
+    return list(groups.values())
+
+
+def _with_the_times(group: Sequence[Launch]) -> Launch:
+    for launch in group:
+        if launch.duration_ns is not None:
+            return launch
+    return group[0]
+
+
+def _divided(duration_ns: int | None, group: Sequence[Launch]) -> Sequence[int | None]:
+    """A group's time by its launches' bytes, in whole parts that add up to it."""
+    if duration_ns is None or len(group) == 1:
+        return [duration_ns] * len(group)
+    weights = [launch.nbytes + 1 for launch in group]  # never zero
+    weight_left = sum(weights)
+    time_left = duration_ns
+    parts = []
+    for weight in weights:
+        part = time_left * weight // weight_left
+        parts.append(part)
+        time_left -= part
+        weight_left -= weight
+    return parts
+
+
+def spans(launches: Sequence[Launch]) -> list[Span]:
+    """When each launch ran. One with no start time follows the one before it."""
+    result = [Span(0, None)] * len(launches)
+    now_ns = 0
+    for positions in progress.tracked(_groups(launches), "Timing"):
+        group = [launches[position] for position in positions]
+        timed = _with_the_times(group)
+        if timed.start_ns is not None:
+            now_ns = timed.start_ns
+        for position, duration_ns in zip(positions, _divided(timed.duration_ns, group), strict=True):
+            result[position] = Span(now_ns, duration_ns)
+            now_ns += duration_ns or 0
     return result
+
+
+def with_spans(launches: Sequence[Launch]) -> list[Timed]:
+    return list(zip(launches, spans(launches), strict=True))
 
 
 @dataclass
@@ -51,12 +86,18 @@ class Totals:
     without_core: int = 0
 
     def add(self, launch: Launch, span: Span) -> None:
-        nbytes, is_fallback = launch.nbytes, launch.core == "AiCpu"
-        self.count, self.nbytes = self.count + 1, self.nbytes + nbytes
-        self.without_shapes += not (launch.inputs or launch.outputs)
-        self.without_core += launch.core is None
-        self.hidden_bytes += nbytes * launch.hidden
-        self.fallbacks, self.fallback_bytes = self.fallbacks + is_fallback, self.fallback_bytes + nbytes * is_fallback
+        nbytes = launch.nbytes
+        self.count += 1
+        self.nbytes += nbytes
+        if not launch.inputs and not launch.outputs:
+            self.without_shapes += 1
+        if launch.hidden:
+            self.hidden_bytes += nbytes
+        if launch.core is None:
+            self.without_core += 1
+        elif launch.core == "AiCpu":
+            self.fallbacks += 1
+            self.fallback_bytes += nbytes
         if span.duration_ns is not None:
             self.duration_ns = (self.duration_ns or 0) + span.duration_ns
 
@@ -64,12 +105,15 @@ class Totals:
     def shares(self) -> str:
         if self.without_shapes == self.count:
             return "No shapes were recorded, so the bytes are not known."
-        hidden, slow = (part / (self.nbytes or 1) for part in (self.hidden_bytes, self.fallback_bytes))
-        gap = f" That leaves out {counted(self.without_shapes, 'launch')} with no shapes." * bool(self.without_shapes)
-        return f"Hidden copies move {hidden:.1%} of the bytes, and fallbacks to AiCpu {slow:.1%}.{gap}"
+        hidden = self.hidden_bytes / (self.nbytes or 1)
+        slow = self.fallback_bytes / (self.nbytes or 1)
+        text = f"Hidden copies move {hidden:.1%} of the bytes, and fallbacks to AiCpu {slow:.1%}."
+        if self.without_shapes:
+            text += f" That leaves out {counted(self.without_shapes, 'launch')} with no shapes."
+        return text
 
 
-def totals_by(timed: Iterable[tuple[Launch, Span]], *fields: str) -> dict[tuple[Any, ...], Totals]:
+def totals_by(timed: Iterable[Timed], *fields: str) -> dict[tuple[Any, ...], Totals]:
     """Totals for each combination of these fields of a launch, in the order of their first launches."""
     totals: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
     for launch, span in timed:

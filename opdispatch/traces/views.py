@@ -2,104 +2,145 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.console import RenderableType
 
 from opdispatch.core.specs import Launch
 from opdispatch.output import progress
-from opdispatch.output.text import CORE_STYLES, aligned, counted, most_of, plain, size_text, spec_text, table, time_text
-from opdispatch.traces.summary import CLOCK_NOTES, Span, totals_by
+from opdispatch.output.text import CORE_STYLES, aligned, attribute_texts, counted, most_of, plain, size_text, specs_text, table, time_text
+from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by
 
 if TYPE_CHECKING:
     from opdispatch.traces.diff import Change, Difference
+    from opdispatch.traces.profile_import import Imported
 
 MOST_ROWS = 100
 CHANGE_STYLES = {"added": "red", "dropped": "green", "moved": "bold yellow"}
 
 
 def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[list[Any]]:
-    yield ["#", "arch", "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
+    """A header, then a row for each launch."""
+    has_attributes = any(launch.attributes for _, launch in numbered)
+    header = ["#", "arch", "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
+    yield [*header, "attributes"] if has_attributes else header
     for number, launch in progress.tracked(numbered, "Listing"):
         op = launch.op if launch.api == "aclnn" else f"{launch.op or '-'} ({launch.api})"
         kernel = f"{launch.kernel} (hidden)" if launch.hidden else launch.kernel
-        specs = (" ".join(map(spec_text, each)) for each in (launch.inputs, launch.outputs))
+        inputs, outputs = specs_text(launch.inputs), specs_text(launch.outputs)
         time = "" if launch.duration_ns is None else time_text(launch.duration_ns)
-        yield [number, launch.arch, op, kernel, launch.core, *specs, launch.group, time]
+        row = [number, launch.arch, op, kernel, launch.core, inputs, outputs, launch.group, time]
+        if has_attributes:
+            row.append(" ".join(attribute_texts(launch)))
+        yield row
 
 
-def _left_out(count: int) -> list[RenderableType]:
-    return [plain(f"{counted(count - MOST_ROWS, 'smaller row')} left out.", "dim")] * (count > MOST_ROWS)
+def _left_out(row_count: int) -> list[RenderableType]:
+    if row_count <= MOST_ROWS:
+        return []
+    return [plain(f"{counted(row_count - MOST_ROWS, 'smaller row')} left out.", "dim")]
 
 
-def summary_view(timed: Sequence[tuple[Launch, Span]], clock: str, by: Sequence[str]) -> list[RenderableType]:
-    by_arch: dict[str | None, list[tuple[Launch, Span]]] = defaultdict(list)
+def _figures(totals: Totals) -> list[str]:
+    size = "-" if totals.without_shapes == totals.count else size_text(totals.nbytes)
+    hidden = f"{totals.hidden_bytes / totals.nbytes:.0%}" if totals.hidden_bytes else ""
+    time = "-" if totals.duration_ns is None else time_text(totals.duration_ns)
+    return [f"{totals.count:,}", size, hidden, time]
+
+
+def _chip_summary(arch: str | None, timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
+    (whole,) = totals_by(timed).values()
+    sums = [counted(whole.count, "launch")]
+    if whole.nbytes:
+        sums.append(size_text(whole.nbytes))
+    if whole.duration_ns is not None:
+        sums.append(f"{time_text(whole.duration_ns)} of {clock} time")
+    title = plain(f"{arch or 'unnamed chip'}: {', '.join(sums)}", "bold")
+
+    parts = totals_by(progress.tracked(timed, "Adding up"), *by)
+    costliest_first = sorted(parts, key=lambda key: (parts[key].duration_ns or 0, parts[key].nbytes), reverse=True)
+    figure_headers = ["count", "bytes", "hidden", f"{clock} time"]
+    rows = table(*by, *figure_headers, right=figure_headers)
+    for key in costliest_first[:MOST_ROWS]:
+        names = [plain(name, CORE_STYLES.get(name, "")) for name in key]
+        rows.add_row(*names, *_figures(parts[key]))
+    return [title, rows, *_left_out(len(parts)), plain(whole.shares), ""]
+
+
+def summary_view(timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
+    by_arch: dict[str | None, list[Timed]] = defaultdict(list)
     for pair in timed:
-        by_arch[pair[0].arch].append(pair)
+        launch, _ = pair
+        by_arch[launch.arch].append(pair)
     views: list[RenderableType] = [] if timed else [plain("No launches.")]
-    for arch, pairs in by_arch.items():
-        (whole,), parts = totals_by(pairs).values(), totals_by(progress.tracked(pairs, "Adding up"), *by)
-        figures = ["count", "bytes", "hidden", f"{clock} time"]
-        rows = table(*by, *figures, right=figures)
-        for key, totals in sorted(parts.items(), key=lambda part: (-(part[1].duration_ns or 0), -part[1].nbytes))[
-            :MOST_ROWS
-        ]:
-            hidden = f"{totals.hidden_bytes / totals.nbytes:.0%}" if totals.hidden_bytes else ""
-            time = "-" if totals.duration_ns is None else time_text(totals.duration_ns)
-            names = (plain(name, CORE_STYLES.get(name, "")) for name in key)
-            rows.add_row(
-                *names,
-                f"{totals.count:,}",
-                "-" if totals.without_shapes == totals.count else size_text(totals.nbytes),
-                hidden,
-                time,
-            )
-        sums = [counted(whole.count, "launch"), *[size_text(whole.nbytes)] * bool(whole.nbytes)]
-        sums += [] if whole.duration_ns is None else [f"{time_text(whole.duration_ns)} of {clock} time"]
-        views += [plain(f"{arch or 'unnamed chip'}: {', '.join(sums)}", "bold"), rows, *_left_out(len(parts))]
-        views += [plain(whole.shares), ""]
+    for arch, on_chip in by_arch.items():
+        views += _chip_summary(arch, on_chip, clock, by)
     return [*views, plain(CLOCK_NOTES[clock], "dim")]
 
 
-def _change_cells(change: "Change") -> tuple[Any, ...]:
-    sides = [launch for launch in (change.before, change.after) if launch]
-    kernel, core = (
-        " to ".join(dict.fromkeys(str(getattr(x, name) or "-") for x in sides)) for name in ("kernel", "core")
-    )
-    return change.kind, sides[0].op or sides[-1].op, kernel, core
+def import_view(imported: "Imported") -> Iterator[RenderableType]:
+    launches = counted(len(imported.trace.launches), "launch")
+    yield plain(f"Imported {launches}, and skipped {counted(imported.communication_rows, 'communication row')}.")
+    if imported.unknown_tensors:
+        yield plain(f"Left out {counted(imported.unknown_tensors, 'tensor')} of an unknown dtype or size.")
+    if imported.rounded_start:
+        yield plain(f"Left out the start times: a spreadsheet has rounded them, as in {imported.rounded_start}.")
+
+
+class _ChangeCells(NamedTuple):
+    kind: str
+    op: str | None
+    kernel: str
+    core: str
+
+
+def _transition(old: str | None, new: str | None) -> str:
+    old, new = old or "-", new or "-"
+    return old if old == new else f"{old} to {new}"
+
+
+def _change_cells(change: "Change") -> _ChangeCells:
+    old, new = change.launches[0], change.latest
+    kernel, core = _transition(old.kernel, new.kernel), _transition(old.core, new.core)
+    return _ChangeCells(change.kind, old.op or new.op, kernel, core)
 
 
 def change_lines(changes: Sequence["Change"]) -> Iterator[str]:
-    rows = (
-        [
-            change.position,
-            *_change_cells(change),
-            " ".join(map(spec_text, getattr(change.after or change.before, "inputs", ()))),
-        ]
-        for change in changes
-    )
+    rows = ([change.position, *_change_cells(change), specs_text(change.latest.inputs)] for change in changes)
     return aligned([["#", "change", "op", "kernel", "core", "inputs"], *rows])
 
 
-def difference_view(difference: "Difference") -> list[RenderableType]:
-    grouped: dict[tuple[Any, ...], list[Change]] = defaultdict(list)
-    for change in difference.changes:
+def _changes_view(changes: Sequence["Change"]) -> list[RenderableType]:
+    if not changes:
+        return [plain("No differences.")]
+    grouped: dict[_ChangeCells, list[Change]] = defaultdict(list)
+    for change in changes:
         grouped[_change_cells(change)].append(change)
+    moves_first = sorted(grouped, key=lambda cells: (cells.kind != "moved", -len(grouped[cells])))
     rows = table("change", "op", "kernel", "core", "count", "bytes", "first at", right=["count", "bytes", "first at"])
-    for (kind, *names), changes in sorted(grouped.items(), key=lambda group: (group[0][0] != "moved", -len(group[1])))[
-        :MOST_ROWS
-    ]:
-        nbytes = sum(getattr(change.after or change.before, "nbytes", 0) for change in changes)
-        figures = f"{len(changes):,}", size_text(nbytes), f"#{changes[0].position}"
-        rows.add_row(plain(kind, CHANGE_STYLES[kind]), *map(plain, names), *figures)
-    views: list[RenderableType] = [rows, *_left_out(len(grouped))] if grouped else [plain("No differences.")]
-    kinds = Counter(change.kind for change in difference.changes)
+    for cells in moves_first[:MOST_ROWS]:
+        alike = grouped[cells]
+        rows.add_row(
+            plain(cells.kind, CHANGE_STYLES[cells.kind]),
+            *map(plain, (cells.op, cells.kernel, cells.core)),
+            f"{len(alike):,}",
+            size_text(sum(change.latest.nbytes for change in alike)),
+            f"#{alike[0].position}",
+        )
+    return [rows, *_left_out(len(grouped))]
+
+
+def _agreement_text(difference: "Difference") -> str:
+    # Rounded down, so that 100% means no difference at all.
     figure = "nothing to compare" if difference.agreement is None else f"{int(difference.agreement * 1000) / 10}%"
-    tally = ", ".join(
-        [f"{difference.same:,} the same", *(f"{kinds[kind]:,} {kind}" for kind in CHANGE_STYLES if kinds[kind])]
-    )
-    views.append(plain(f"Agreement: {figure} ({tally}).", "bold"))
+    kinds: Counter[str] = Counter(change.kind for change in difference.changes)
+    tally = [f"{difference.same:,} the same", *(f"{kinds[kind]:,} {kind}" for kind in CHANGE_STYLES if kinds[kind])]
+    return f"Agreement: {figure} ({', '.join(tally)})."
+
+
+def difference_view(difference: "Difference") -> list[RenderableType]:
+    views = [*_changes_view(difference.changes), plain(_agreement_text(difference), "bold")]
     if difference.set_aside:
-        kernels = most_of(Counter(str(launch.kernel) for launch in difference.set_aside), 8)
+        kernels = most_of(Counter(str(launch.kernel) for launch in difference.set_aside), limit=8)
         views.append(plain(f"Set aside as not modelled: {counted(len(difference.set_aside), 'launch')} of {kernels}."))
     return views

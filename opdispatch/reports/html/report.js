@@ -3,13 +3,20 @@
 const PAGE = 100, LANE = 30;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const kinds = data.kinds.map(([arch, op, kernel, core, hidden, reason, inputs, outputs, bytes]) => ({
-  arch, op, kernel, core, reason, inputs, outputs, bytes,
+// A position in LANES.
+function laneOf(core, hidden) {
+  const KERNELS = 0, COPIES = 1, AICPU = 2;
+  if (core === "AiCpu") return AICPU;
+  return hidden ? COPIES : KERNELS;
+}
+const kinds = data.kinds.map(([arch, op, kernel, core, hidden, reason, inputs, outputs, bytes, attributes]) => ({
+  arch, op, kernel, core, reason, inputs, outputs, bytes, attributes,
   hidden: hidden ? "hidden" : "",
-  lane: core === "AiCpu" ? 2 : hidden ? 1 : 0,
+  lane: laneOf(core, hidden),
 }));
 for (const kind of kinds) {
-  kind.text = [kind.arch, kind.op, kind.kernel, kind.core, kind.hidden, kind.inputs, kind.outputs].join(" ").toLowerCase();
+  const searched = [kind.arch, kind.op, kind.kernel, kind.core, kind.hidden, kind.inputs, kind.outputs, kind.attributes];
+  kind.text = searched.join(" ").toLowerCase();
 }
 const LANES = [["kernels", "--fine", ""], ["hidden copies", "--copy", "hidden_copy"], ["AiCpu", "--slow", "aicpu"]];
 
@@ -34,6 +41,7 @@ const COLUMNS = {
   summary: ["arch", "op", "kernel", "core", "hidden", "count", "bytes", "time"],
   each: ["number", "arch", "op", "kernel", "core", "hidden", "bytes", "time", "inputs", "outputs"],
 };
+if (kinds.some((kind) => kind.attributes)) COLUMNS.each.push("attributes");
 
 function summed() {
   const byKind = new Map(), rows = new Map();
@@ -55,14 +63,17 @@ function summed() {
 // A row is a sum, or the position of one launch.
 function valueOf(row, column) {
   if (typeof row !== "number") return row[column];
-  return column === "number" ? row + 1 : column === "time" ? data.time[row] : kinds[data.kind[row]][column];
+  if (column === "number") return row + 1;
+  if (column === "time") return data.time[row];
+  return kinds[data.kind[row]][column];
 }
 
 function sortRows() {
   const sign = view.descending ? -1 : 1, missing = view.sort in FORMATS ? -1 : "";
   view.rows.sort((first, second) => {
     const left = valueOf(first, view.sort) ?? missing, right = valueOf(second, view.sort) ?? missing;
-    return left < right ? -sign : left > right ? sign : 0;
+    if (left === right) return 0;
+    return left < right ? -sign : sign;
   });
   view.limit = PAGE;
   drawTable();

@@ -1,0 +1,54 @@
+"""The commands put together, and the entry point."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import opdispatch
+from opdispatch.cli import calls, checks, lookups, overlays, traces
+from opdispatch.cli.common import RegistryFiles, complain
+from opdispatch.core.errors import DispatchError
+from opdispatch.output.statuses import ExitStatus
+
+app = typer.Typer(
+    help="What an Ascend chip would refuse, run slowly or copy, on any machine.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command(context_settings=checks.SETTINGS)(checks.check)
+app.command()(lookups.archs)
+app.command()(lookups.dtypes)
+# A negative number is an argument, not an unknown option.
+app.command(context_settings={"ignore_unknown_options": True})(calls.explain)
+app.command(context_settings={"ignore_unknown_options": True})(calls.run)
+app.command()(calls.warmup)
+app.add_typer(traces.app, name="trace")
+app.add_typer(overlays.app, name="registry")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"opdispatch {opdispatch.__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)]
+
+
+@app.callback()
+def _shared_options(overlays: RegistryFiles = None, version: Version = False) -> None:
+    """--registry may also come before the command."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
+    try:
+        app(prog_name="opdispatch")
+    except DispatchError as error:
+        complain(error)
+        status = ExitStatus.FOUND if error.chip_refuses else ExitStatus.BAD_USAGE
+        sys.exit(status.value)

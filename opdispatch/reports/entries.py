@@ -1,0 +1,140 @@
+"""A run's findings folded into entries, one for each cause, and ranked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from opdispatch.output.text import counted, most_of, size_text
+from opdispatch.reports.model import KINDS, Code, Finding, Kind, Place, Run, worst_first
+
+# Nobody chose these, so the line where they first came in explains nothing.
+DEFAULT_DTYPES = ("bool", "int64", "float32")
+DTYPE_EFFECTS: dict[Kind, str] = {"refused": "refuses it in", "aicpu": "runs it on AiCpu in"}
+FOLD_FROM = 4  # findings
+MOST_NAMED = 3  # ops in the message of one line's findings
+# With jit_compile on, nothing else in the report holds.
+LEADING_CODES: tuple[Code, ...] = ("jit_compile",)
+
+
+@dataclass
+class Entry:
+    """The findings that have one cause."""
+
+    kind: Kind
+    place: Place
+    findings: list[Finding]
+    message: str
+    fix: str | None
+    library: str | None = None
+
+    @property
+    def count(self) -> int:
+        return sum(finding.count for finding in self.findings)
+
+    @property
+    def bytes(self) -> int:
+        return sum(finding.bytes for finding in self.findings)
+
+    @property
+    def tally(self) -> str:
+        parts = [counted(self.count, "call" if self.findings[0].aten else "time")]
+        if self.bytes:
+            parts.append(size_text(self.bytes))
+        if all(finding.backward for finding in self.findings):
+            parts.append("in backward")
+        ranks = sorted({rank for finding in self.findings for rank in finding.ranks})
+        if ranks:
+            noun = "rank" if len(ranks) == 1 else "ranks"
+            parts.append(f"{noun} {', '.join(map(str, ranks))}")
+        return ", ".join(parts)
+
+
+def _dtype_entry(findings: list[Finding], origin: Place) -> Entry:
+    """All that one dtype causes, under the line where it came in."""
+    worst = findings[0]
+    clauses = []
+    for kind, effect in DTYPE_EFFECTS.items():
+        ops: Counter[str] = Counter()
+        for finding in findings:
+            if finding.kind == kind:
+                ops[str(finding.op)] += finding.count
+        if ops:
+            clauses.append(f"{effect} {most_of(ops)}")
+    message = f"{worst.dtype} comes onto the device here, and {worst.arch} {', and '.join(clauses)}"
+    fixes = Counter(finding.fix for finding in findings if finding.kind == worst.kind)
+    commonest_fix = max(fixes, key=lambda fix: fixes[fix])
+    return Entry(worst.kind, origin, findings, message, commonest_fix)
+
+
+def _dtype_entries(findings: Iterable[Finding], run: Run) -> list[Entry]:
+    by_dtype: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if finding.kind in DTYPE_EFFECTS and finding.dtype in run.origins and finding.dtype not in DEFAULT_DTYPES:
+            by_dtype[finding.dtype].append(finding)
+    return [_dtype_entry(caused, run.origins[dtype]) for dtype, caused in by_dtype.items() if len(caused) >= FOLD_FROM]
+
+
+def _copies_message(findings: Iterable[Finding]) -> str:
+    sizes: Counter[str] = Counter()
+    for finding in findings:
+        sizes[f"{finding.kernel} for {finding.op}"] += finding.bytes
+    return f"most bytes first: {most_of(sizes, MOST_NAMED)}"
+
+
+def _fallbacks_message(findings: Iterable[Finding]) -> str:
+    counts: Counter[str] = Counter()
+    for finding in findings:
+        name = f"{finding.op} ({finding.dtype})" if finding.dtype else str(finding.op)
+        counts[name] += finding.count
+    return f"on AiCpu: {most_of(counts, MOST_NAMED)}"
+
+
+def _library_text(findings: list[Finding]) -> str | None:
+    library = findings[0].library
+    others = len({finding.library for finding in findings}) - 1
+    return f"{library} and {counted(others, 'other line')}" if library and others else library
+
+
+def _line_entry(findings: list[Finding]) -> Entry:
+    worst = findings[0]
+    if len({(finding.op, finding.kernel) for finding in findings}) == 1:
+        message = worst.message
+        fix = worst.fix
+    elif worst.kind == "hidden_copy":
+        message = _copies_message(findings)
+        fix = None
+    else:
+        message = _fallbacks_message(findings)
+        fix = f"for {worst.op}, {worst.fix}" if worst.fix else None
+    place = Place(worst.file, worst.line, worst.source)
+    return Entry(worst.kind, place, findings, message, fix, _library_text(findings))
+
+
+def _cause_on_its_line(finding: Finding) -> Hashable:
+    """Findings of one kind and line share an entry where this is equal."""
+    if finding.kind == "hidden_copy" or (finding.kind == "aicpu" and finding.library):
+        return None  # a script cannot mend these one by one inside a library
+    if finding.op is None:
+        return finding.code, finding.message  # an entry shows one message, so only repeats are folded
+    return finding.op, finding.kernel, finding.dtype
+
+
+def _line_entries(findings: Iterable[Finding]) -> list[Entry]:
+    by_cause: dict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_cause[finding.kind, finding.file, finding.line, _cause_on_its_line(finding)].append(finding)
+    return [_line_entry(alike) for alike in by_cause.values()]
+
+
+def _rank(entry: Entry) -> tuple[bool, int, int, int]:
+    is_leading = any(finding.code in LEADING_CODES for finding in entry.findings)
+    return not is_leading, KINDS.index(entry.kind), -entry.bytes, -entry.count
+
+
+def entries(findings: Sequence[Finding], run: Run) -> list[Entry]:
+    """One run's new findings, folded, with the worst first."""
+    new = worst_first(finding for finding in findings if finding.arch == run.arch and finding.new)
+    by_dtype = _dtype_entries(new, run)
+    folded = {id(finding) for entry in by_dtype for finding in entry.findings}
+    by_line = _line_entries(finding for finding in new if id(finding) not in folded)
+    return sorted([*by_dtype, *by_line], key=_rank)

@@ -1,0 +1,99 @@
+"""What the page's template and script are given."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opdispatch.core.specs import Launch
+from opdispatch.output import files, progress
+from opdispatch.output.html import templates
+from opdispatch.output.text import attribute_texts, counted, specs_text
+from opdispatch.reports.entries import Entry, entries
+from opdispatch.reports.model import Report, Run
+from opdispatch.reports.summary import closing_lines
+from opdispatch.reports.verdict import Tone, Verdict
+from opdispatch.traces import Trace
+from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by, with_spans
+
+
+@dataclass
+class Card:
+    """The verdict for one architecture."""
+
+    arch: str
+    verdict: str
+    tone: Tone
+    lines: list[str]
+    entries: Sequence[Entry] = ()
+
+
+def _kind_row(launch: Launch) -> list[Any]:
+    """In the order in which report.js unpacks it."""
+    row = [launch.arch, launch.op, launch.kernel, launch.core, launch.hidden, launch.reason]
+    row += [specs_text(launch.inputs), specs_text(launch.outputs)]
+    return [*row, launch.nbytes, " ".join(attribute_texts(launch))]
+
+
+def _packed(timed: Sequence[Timed]) -> dict[str, Any]:
+    """The launches for the page's script. Most repeat, so each is the number of a row of `kinds` and two times."""
+    kinds: list[list[Any]] = []
+    number_by_key: dict[tuple[Any, ...], int] = {}
+    numbers = []
+    for x, _ in progress.tracked(timed, "Exporting"):
+        key = (x.arch, x.op, x.kernel, x.core, x.hidden, x.reason, x.inputs, x.outputs, x.attributes)
+        number = number_by_key.get(key)
+        if number is None:
+            number = number_by_key[key] = len(kinds)
+            kinds.append(_kind_row(x))
+        numbers.append(number)
+    return {
+        "kinds": kinds,
+        "kind": numbers,
+        "start": [span.start_ns for _, span in timed],
+        "time": [span.duration_ns for _, span in timed],
+    }
+
+
+def _launches_line(totals: Totals) -> str:
+    return f"{counted(totals.count, 'launch')}. {totals.shares}"
+
+
+def _trace_card(arch: str | None, totals: Totals) -> Card:
+    name = arch or "unnamed chip"
+    lines = [_launches_line(totals)]
+    if totals.fallbacks:
+        return Card(name, f"{counted(totals.fallbacks, 'launch')} on AiCpu", "slow", lines)
+    if totals.without_core:
+        return Card(name, f"the core of {counted(totals.without_core, 'launch')} is not known", "not_modelled", lines)
+    return Card(name, "no launch on AiCpu", "fine", lines)
+
+
+def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
+    verdict = Verdict.of(report.findings, run)
+    lines = list(closing_lines(report, run))
+    if totals:
+        lines.append(_launches_line(totals))
+    return Card(run.arch, verdict.text, verdict.tone, lines, entries(report.findings, run))
+
+
+def _cards(timed: Sequence[Timed], report: Report | None) -> list[Card]:
+    by_arch = {arch: totals for (arch,), totals in totals_by(timed, "arch").items()}
+    if report is None:
+        return [_trace_card(arch, totals) for arch, totals in by_arch.items()]
+    return [_run_card(report, run, by_arch.get(run.arch)) for run in report.runs]
+
+
+def save(path: str | os.PathLike[str], title: str, trace: Trace, report: Report | None = None) -> None:
+    timed = with_spans(trace.launches)
+    template = templates("opdispatch.reports.html").get_template("report.html")
+    pieces = template.generate(
+        title=title,
+        report=report,
+        cards=_cards(timed, report),
+        data=_packed(timed),
+        clock=trace.clock,
+        clock_note=CLOCK_NOTES[trace.clock],
+    )
+    with files.replacing(path) as file:
+        file.writelines(pieces)

@@ -1,0 +1,77 @@
+"""A trace: launches in order, and whose clock timed them."""
+
+import itertools
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from opdispatch.core.specs import Launch, Timing
+
+Clock = Literal["host", "chip"]
+
+
+class Trace:
+    """`clock` says whose times the launches carry: this machine's ("host") or a real chip's ("chip")."""
+
+    def __init__(self, launches: Iterable[Launch] = (), clock: Clock = "host") -> None:
+        self.launches = list(launches)
+        self.clock = clock
+        self._is_open = False
+        self._origin_ns = time.perf_counter_ns()
+        self._calls = itertools.count()
+        self._groups = itertools.count()
+
+    @classmethod
+    def _opened(cls) -> "Trace":
+        opened = cls()
+        opened._is_open = True
+        return opened
+
+    def _record(self, launches: Sequence[Launch], timings: Sequence[Timing]) -> None:
+        """Add one call's launches. A task that outlives the `with` block adds nothing."""
+        if not (self._is_open and launches):
+            return
+        call = next(self._calls)
+        timed = [replace(launch, call=call) for launch in launches]
+        for positions, start_ns, duration_ns in timings:
+            if not positions:
+                continue
+            group = next(self._groups)
+            first, *others = positions
+            timed[first] = replace(
+                timed[first], group=group, start_ns=start_ns - self._origin_ns, duration_ns=duration_ns
+            )
+            for position in others:
+                timed[position] = replace(timed[position], group=group)
+        self.launches += timed
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from opdispatch.traces import storage
+
+        storage.save(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Trace":
+        from opdispatch.traces import storage
+
+        return cls(*storage.load(path))
+
+    def __repr__(self) -> str:
+        return f"<Trace: {len(self.launches)} launches>"
+
+    def __str__(self) -> str:
+        from opdispatch.output.text import aligned
+        from opdispatch.traces.views import launch_rows
+
+        return "\n".join(aligned(launch_rows(list(enumerate(self.launches, 1)), self.clock)))
+
+    def _repr_html_(self) -> str:
+        from opdispatch.output import html
+        from opdispatch.traces.summary import CLOCK_NOTES
+        from opdispatch.traces.views import launch_rows
+
+        shown = list(enumerate(self.launches[: html.NOTEBOOK_ROWS], 1))
+        caption = f"{len(shown):,} of {len(self.launches):,} launches"
+        return html.notebook_table(caption, launch_rows(shown, self.clock), [CLOCK_NOTES[self.clock]])
