@@ -169,7 +169,7 @@ def test_the_pytest_option_sees_imports_and_teardowns(tmp_path):
     fixture = f"import pytest, torch\n@pytest.fixture\ndef late():\n    yield\n    {REFUSED}def test_it(late): pass\n"
     (tmp_path / "test_teardown.py").write_text(fixture)
     (tmp_path / "test_import.py").write_text("import torch\n" + REFUSED)
-    done = python("-m", "pytest", "-q", "--ascend=310p", "--continue-on-collection-errors", cwd=tmp_path)
+    done = python("-m", "pytest", "-q", "--ascend=DAV_2002", "--continue-on-collection-errors", cwd=tmp_path)
     assert "1 passed, 2 errors" in done.stdout, done.stdout + done.stderr
 
 

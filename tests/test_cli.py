@@ -94,3 +94,63 @@ def test_the_check_example(tmp_path):
     done, report = checked(tmp_path, (Path(__file__).parents[1] / "examples" / "check" / "train.py").read_text())
     assert done.returncode == 1, done.stderr
     assert {"refused", "aicpu", "host_fallback", "porting"} <= {finding["kind"] for finding in report["findings"]}
+
+
+def test_version():
+    assert cli("--version")[:2] == (0, f"opdispatch {od.__version__}\n")
+
+
+def test_registry_show(tmp_path):
+    status, out, _ = cli("registry", "show", "mul", "--arch", "DAV_2201")
+    lines = out.splitlines()
+    assert status == 0 and lines[0] == "Mul on ascend910b"
+    assert {"accepts:", "rules:", "  is_copy: false"} <= set(lines) and max(map(len, lines)) <= 120
+    (tmp_path / "overlay.yaml").write_text("ops:\n  Mul: {rules: {is_copy: true}}\n")
+    assert "  is_copy: true" in cli("registry", "show", "Mul", "--registry", tmp_path / "overlay.yaml")[1]
+    status, _, err = cli("registry", "show", "Mull")
+    assert status == 2 and "did you mean Mul" in err
+
+
+def test_explain_shows_attributes():
+    call = ["explain", "GroupNorm", "float32[2,4,3]", "float32[4]", "float32[4]", 2, 4, 3, 2, 1e-5]
+    assert "groups=2" in cli(*call)[1]
+    assert {"groups": 2} in [launch.get("attributes") for launch in json.loads(cli(*call, "--json")[1])["launches"]]
+    (plain,) = json.loads(cli("explain", "Neg", "float32[2]", "--json")[1])["launches"]
+    assert "attributes" not in plain and plain["inputs"] == [{"shape": [2], "dtype": "float32", "strides": [1]}]
+
+
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [
+        ("DAV_1001", "ascend910"),
+        ("DAV_2002", "ascend310p"),
+        ("DAV_3002", "ascend310b"),
+        ("dav_2201", "ascend910b"),
+        ("DAV_3510", "ascend950"),
+    ],
+)
+def test_cann_s_names_for_chips(name, arch):
+    assert list(json.loads(cli("dtypes", "Neg", "--arch", name, "--json")[1])["Neg"]) == [arch]
+    assert json.loads(cli("explain", "Neg", "float32[2]", "--arch", name, "--json")[1])["arch"] == arch
+    with od.use_arch(name) as full_name:
+        assert full_name == arch
+
+
+def test_cann_s_names_in_an_overlay_the_environment_and_run(tmp_path):
+    (tmp_path / "overlay.yaml").write_text(
+        "architectures:\n  lab: {extends: DAV_3510}\n  DAV_2002: {aliases: [edge]}\n"
+        "kernels:\n  Mul: {aicore: {DAV_3510: -float32}}\n"
+    )
+    od.load_registry(tmp_path / "overlay.yaml")
+    cores = {arch: od.supported_dtypes("Mul", arch)["float32"] for arch in ("lab", "950", "DAV_2201")}
+    assert cores == {"lab": "AiCpu", "950": "AiCpu", "DAV_2201": "AiCore"}
+    assert "Mul on ascend310p" in cli("registry", "show", "Mul", "--arch", "edge")[1]
+    assert "Mul on ascend950" in cli("registry", "show", "Mul", "--arch", "DAV_3510")[1]
+    assert "ascend310p" in python("-m", "opdispatch", "registry", "show", "Mul", OPDISPATCH_ARCH="DAV_2002").stdout
+    np.save(tmp_path / "a.npy", sample((3, 4)))
+    assert "ascend310b" in cli("run", "Mul", tmp_path / "a.npy", tmp_path / "a.npy", "--arch", "DAV_3002")[1]
+
+
+def test_check_runs_once_for_a_chip_with_two_names(tmp_path):
+    _, report = checked(tmp_path, "pass", "--arch", "DAV_2002", "--arch", "310p")
+    assert [run["arch"] for run in report["runs"]] == ["ascend310p"]

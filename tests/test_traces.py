@@ -3,7 +3,7 @@
 import csv
 import json
 import random
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -243,3 +243,70 @@ def test_saving_again_keeps_a_file_s_permissions(saved):
     mode = saved.stat().st_mode
     recorded().save(saved)
     assert saved.stat().st_mode == mode
+
+
+def with_attributes_and_a_format():
+    packed = od.TensorSpec((2, 1, 16, 16), "float16", format="FRACTAL_NZ")
+    attributes = (("groups", 2), ("stride", (1, 2)), ("training", True), ("eps", 1.0), ("mode", "same"))
+    launch = od.Launch("Convolution", "Conv2D", "AiCore", (packed, od.TensorSpec((3,), "float16")), (packed,))
+    return od.Trace([replace(launch, attributes=attributes), od.Launch("Neg", "Neg", "AiCore")])
+
+
+def test_attributes_and_formats_are_saved_only_where_there_are_some(tmp_path):
+    trace, path = with_attributes_and_a_format(), tmp_path / "run.json"
+    trace.save(path)
+    first, second = json.loads(path.read_text())["launches"]
+    assert first["attributes"] == {"groups": 2, "stride": [1, 2], "training": True, "eps": 1.0, "mode": "same"}
+    assert first["inputs"] == ["float16[2,1,16,16]:FRACTAL_NZ", "float16[3]"]
+    assert first.keys() == {field.name for field in fields(od.Launch)} and "attributes" not in second
+    loaded = od.Trace.load(path).launches
+    assert loaded == trace.launches
+    assert [type(value) for _, value in loaded[0].attributes] == [int, tuple, bool, float, str]
+
+
+def test_attributes_and_formats_are_shown(tmp_path, saved):
+    path, out = tmp_path / "conv.json", tmp_path / "out"
+    with_attributes_and_a_format().save(path)
+    listed = cli("trace", "show", path, "--list")[1]
+    assert "groups=2 stride=[1,2] training=true eps=1.0 mode=same" in listed and ":FRACTAL_NZ" in listed
+    assert "attributes" not in cli("trace", "show", saved, "--list")[1]
+    for format, shown in {"chrome": '"groups=2"', "html": "groups=2 stride=[1,2]", "csv": "FRACTAL_NZ;ND"}.items():
+        assert cli("trace", "export", path, "--format", format, "-o", out)[0] == 0
+        assert shown in out.read_text() and "FRACTAL_NZ" in out.read_text()
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ({"attributes": [["groups", 2]]}, "launches.0.attributes: Input should be an object"),
+        ({"attributes": {"groups": None}}, "the attribute 'groups' is null, not a number"),
+        ({"attributes": {"stride": [1, 2.5]}}, "the attribute 'stride' is [1, 2.5], not"),
+        ({"inputs": ["float16[4]:"]}, "a tensor is written like"),
+    ],
+)
+def test_a_bad_attribute_or_format_is_named(tmp_path, bad, message):
+    launch = {"op": "Mul", "kernel": "Mul", "core": None, **bad}
+    (tmp_path / "bad.json").write_text(json.dumps({"version": 1, "clock": "host", "launches": [launch]}))
+    status, _, err = cli("trace", "show", tmp_path / "bad.json")
+    assert status == 2 and message in err
+
+
+def test_a_format_that_could_not_be_loaded_is_not_saved(tmp_path):
+    launch = od.Launch("Neg", "Neg", None, (od.TensorSpec((1,), "float16", format="two words"),))
+    with pytest.raises(od.DispatchError, match="storage format is one word"):
+        od.Trace([launch]).save(tmp_path / "run.json")
+
+
+def test_an_import_follows_the_registry_in_force(tmp_path):
+    assert imported(tmp_path, PROFILE)[0].launches[0].hidden
+    (tmp_path / "overlay.yaml").write_text("ops:\n  Mul: {rules: {is_copy: true}}\n")
+    od.load_registry(tmp_path / "overlay.yaml")
+    assert not imported(tmp_path, PROFILE)[0].launches[0].hidden
+
+
+def test_trace_commands_take_cann_s_names_for_chips(saved, tmp_path):
+    assert "ascend910b: " in cli("trace", "show", saved, "--arch", "DAV_2201")[1]
+    assert "No launches." in cli("trace", "show", saved, "--arch", "dav_3510")[1]
+    (tmp_path / "profile.csv").write_text(PROFILE)
+    cli("trace", "import", tmp_path / "profile.csv", "-o", tmp_path / "real.json", "--arch", "DAV_2002")
+    assert {launch.arch for launch in od.Trace.load(tmp_path / "real.json").launches} == {"ascend310p"}

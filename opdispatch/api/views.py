@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from opdispatch.core.specs import Launch, TensorSpec
-from opdispatch.output.text import CORE_STYLES, counted, plain, size_text, table
+from opdispatch.output.text import CORE_STYLES, attribute_texts, counted, plain, size_text, table
 from opdispatch.planning.ir import Plan
 
 PLAN_COLUMNS = ("#", "kernel", "core", "inputs", "outputs", "why")
@@ -18,7 +18,8 @@ def _specs(specs: Sequence[TensorSpec]) -> Text:
 
 def _cells(launch: Launch) -> list[Text]:
     kernel, core = plain(launch.kernel, "dim" if launch.hidden else "bold"), launch.core or ""
-    return [kernel, plain(launch.core, CORE_STYLES.get(core, "")), _specs(launch.inputs), _specs(launch.outputs)]
+    inputs = Text("\n").join([*map(plain, launch.inputs), *(plain(text, "dim") for text in attribute_texts(launch))])
+    return [kernel, plain(launch.core, CORE_STYLES.get(core, "")), inputs, _specs(launch.outputs)]
 
 
 def plan_title(plan: Plan) -> str:

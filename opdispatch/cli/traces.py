@@ -25,7 +25,7 @@ LISTED_UP_TO = 20  # a trace this short is listed without being asked
 GROUPINGS = ("op", "kernel", "core")
 
 
-class Format(str, enum.Enum):
+class Format(enum.Enum):
     chrome = "chrome"
     csv = "csv"
     html = "html"

@@ -9,7 +9,7 @@ from opdispatch import registry
 from opdispatch.core.errors import INVALID_ARGUMENT, DispatchError, unknown
 from opdispatch.registry import scope
 from opdispatch.reports import sites
-from opdispatch.reports.model import Finding, Kind, Report, Run
+from opdispatch.reports.model import Code, Finding, Kind, Report, Run
 from opdispatch.traces import Trace
 
 COMPUTE_MODES = ("torch", "opdispatch", "none")
@@ -26,6 +26,7 @@ class Note(NamedTuple):
     dtype: str | None = None
     nbytes: int = 0
     status: int = INVALID_ARGUMENT
+    code: Code | None = None
 
 
 def parse_size(text: str) -> int:
@@ -58,7 +59,7 @@ class Session:
     def add(self, note: Note, aten: str | None = None, site: sites.Site | None = None) -> None:
         """Count a finding. Shapes are no part of its identity, so memory is bounded by the size of the code."""
         site = site or sites.here()
-        key = (note.kind, aten, note.op, note.kernel, note.dtype, site)
+        key = (note.kind, note.code, aten, note.op, note.kernel, note.dtype, site)
         if (finding := self._findings.get(key)) is None:
             place, rank = sites.place(site), self.rank or os.environ.get("RANK", "")
             finding = self._findings[key] = Finding(
@@ -68,6 +69,7 @@ class Session:
                 backward=site.backward,
                 dtype=note.dtype,
                 fix=note.fix,
+                code=note.code,
                 ranks=[int(rank)] if rank.isdecimal() else [],
             )
             self.report.findings.append(finding)

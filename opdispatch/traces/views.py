@@ -8,7 +8,18 @@ from rich.console import RenderableType
 
 from opdispatch.core.specs import Launch
 from opdispatch.output import progress
-from opdispatch.output.text import CORE_STYLES, aligned, attribute_texts, counted, most_of, plain, size_text, specs_text, table, time_text
+from opdispatch.output.text import (
+    CORE_STYLES,
+    aligned,
+    attribute_texts,
+    counted,
+    most_of,
+    plain,
+    size_text,
+    specs_text,
+    table,
+    time_text,
+)
 from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by
 
 if TYPE_CHECKING:

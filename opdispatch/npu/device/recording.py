@@ -9,7 +9,7 @@ from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.npu.torch_internals import Memory
 from opdispatch.output.text import size_text
 from opdispatch.reports import sites
-from opdispatch.reports.session import Session
+from opdispatch.reports.session import Note, Session
 from opdispatch.traces import open_traces
 
 peak_bytes = 0  # since torch.npu.reset_peak_memory_stats
@@ -33,7 +33,8 @@ def _note_jit_compile(session: Session) -> None:
     if session.jit_compile or facts.holds("jit_compile", session.arch):
         cause = "jit_compile is on" + f" by default on {session.arch.name}" * (not session.jit_compile)
         message = f"{cause}, so most ops take the aclop path; this report assumes it off"
-        state.report("porting", message, "call torch.npu.set_compile_mode(jit_compile=False) first")
+        fix = "call torch.npu.set_compile_mode(jit_compile=False) first"
+        session.add(Note("porting", message, fix, code="jit_compile"), site=state.site())
 
 
 def record(session: Session, name: str, verdict: Verdict, start_ns: int) -> None:
