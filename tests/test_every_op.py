@@ -5,7 +5,9 @@ import importlib.util
 import warnings
 import zlib
 
+import ml_dtypes
 import numpy as np
+import pinned
 import pytest
 import references
 import torch
@@ -16,12 +18,12 @@ from opdispatch import registry
 from opdispatch.core.arrays import numpy_dtype, view
 from opdispatch.core.dtypes import DTYPES, INTEGER, kind, widened
 from opdispatch.core.layouts import extent, is_contiguous
-from opdispatch.kernels.formulas import cast
 from opdispatch.planning import dtype_support
 
 REFERENCES = references.collect()
 OPS = {op.name: op for op in registry.current().ops.values() if op.family}
 LAYOUTS = ("contiguous", "strided", "reversed", "broadcast", "edges")
+NO_VIEW_COPY_FALLBACK = ("uint16", "uint32", "uint64", "complex32", "float8_e4m3fn", "float8_e5m2", "hifloat8")
 RUNNABLE = [dtype for dtype in DTYPES if dtype != "hifloat8" or importlib.util.find_spec("en_dtypes")]
 
 
@@ -93,6 +95,42 @@ def expected_for(op, arguments, reference):
         return call(widen=True), False
 
 
+def in_single_if_narrow(x, dtype):
+    """PyTorch converts to and from a narrow float by way of single precision."""
+    if dtype.name == "complex32":
+        return x.astype("complex64")
+    if "float" in dtype.name and dtype.itemsize < 4:
+        return x.astype("float32")
+    return x
+
+
+def rounded(x, dtype):
+    """A result of another dtype, converted by NumPy and ml_dtypes as PyTorch would convert it."""
+    if x.dtype == dtype:
+        return x
+    x = in_single_if_narrow(x, x.dtype)
+    if x.dtype.kind == "c" and not dtype.name.startswith(("complex", "bool")):
+        x = x.real
+    if dtype.name == "float8_e4m3fn":
+        # PyTorch saturates, where ml_dtypes gives NaN.
+        largest = float(ml_dtypes.finfo(dtype).max)
+        x = np.clip(x.astype("float32"), -largest, largest)
+    return np.asarray(in_single_if_narrow(x, dtype)).astype(dtype)
+
+
+def check_refused(name, arguments, arch):
+    with pytest.raises(od.DispatchError) as caught:
+        od.prepare(name, *arguments, arch=arch)
+    assert caught.value.chip_refuses and caught.value.status in (161002, 561103), caught.value
+    return caught.value
+
+
+def lacks_view_copy(error, written):
+    """The one refusal that a layout may cause: a strided write of a dtype that ViewCopy has no fallback for."""
+    is_affected = any(x.dtype.name in NO_VIEW_COPY_FALLBACK and not x.flags.c_contiguous for x in written)
+    return is_affected and error.chip_refuses and error.status == 561103
+
+
 def check_call(op, arch, dtype, values, layout, on_generic):
     reference = reference_of(op)
     arguments = arguments_for(op, values, dtype, reference, layout)
@@ -101,7 +139,8 @@ def check_call(op, arch, dtype, values, layout, on_generic):
     try:
         executor = od.prepare(op.name, *given, arch=arch)
     except od.DispatchError as error:
-        assert error.chip_refuses, error
+        written = [] if op.written is None else [arguments[op.written]]
+        assert lacks_view_copy(error, written), error
         return False
     expected, has_dtypes = expected_for(op, arguments, reference) if reference.function else (None, True)
     ulps = reference.ulps(dtype, arch) if callable(reference.ulps) else reference.ulps
@@ -113,18 +152,19 @@ def check_call(op, arch, dtype, values, layout, on_generic):
                 continue
             is_typed = has_dtypes and dtype != "hifloat8"
             with np.errstate(all="ignore"):
-                assert_same(result, wanted if is_typed else cast(wanted, result.dtype.name), ulps, reference.floor)
+                assert_same(result, wanted if is_typed else rounded(wanted, result.dtype), ulps, reference.floor)
         if not op.is_inplace and layout in ("contiguous", "strided") and all(x is not None for x in results):
-            check_out(op, arch, given, results, step=1 + (layout == "strided"))
+            check_out(op, arch, given, results, step=2 if layout == "strided" else 1)
     return True
 
 
 def check_out(op, arch, arguments, results, step):
     outs = [Guarded(result.shape, result.dtype, step) for result in results]
+    arrays = tuple(out.array for out in outs)
     try:
-        od.execute(op.name, *arguments, arch=arch, out=tuple(out.array for out in outs))
+        od.execute(op.name, *arguments, arch=arch, out=arrays)
     except od.DispatchError as error:
-        assert step > 1 and error.chip_refuses and all(out.is_untouched() for out in outs), error
+        assert lacks_view_copy(error, arrays) and all(out.is_untouched() for out in outs), error
         return
     for out, result in zip(outs, results, strict=True):
         assert_same(out.take(), result)
@@ -133,7 +173,7 @@ def check_out(op, arch, arguments, results, step):
 def trials(op, full):
     """(arch, dtype, layout, on_generic): all of them, or a spread that compiles few kernels."""
     for number, arch in enumerate(ARCHS):
-        dtypes = [dtype for dtype in od.supported_dtypes(op.name, arch) if dtype in RUNNABLE]
+        dtypes = [dtype for dtype in pinned.dtypes(op.name, arch) if dtype in RUNNABLE]
         for position, dtype in enumerate(dtypes):
             turn = zlib.crc32(op.name.encode()) + number + position
             is_compiled = dtype == "float32" or zlib.crc32(f"{op.twin_of or op.name}{dtype}".encode()) % 8 == 0
@@ -147,15 +187,23 @@ def trials(op, full):
                     yield arch, dtype, layout, not is_compiled
 
 
+def calls_of(op, dtype):
+    """Each call's text and arguments. An op's default example has no text."""
+    texts = reference_of(op).calls
+    yield from zip(op.examples or [""], dtype_support.examples(op, dtype), strict=True)
+    yield from zip(texts, dtype_support.parse_examples(op, texts, dtype), strict=True)
+
+
 @pytest.mark.parametrize("name", OPS)
 def test_matches_pytorch(name, full):
     op, accepted = OPS[name], 0
     for arch, dtype, layout, on_generic in trials(op, full):
-        for values in dtype_support.examples(op, dtype) + dtype_support.parse_examples(
-            op, reference_of(op).calls, dtype
-        ):
+        for text, values in calls_of(op, dtype):
             try:
-                accepted += check_call(op, arch, dtype, values, layout, on_generic)
+                if pinned.is_refused(f"{name} {text}", arch, dtype):
+                    check_refused(name, values, arch)
+                elif check_call(op, arch, dtype, values, layout, on_generic):
+                    accepted += 1
             except Exception as error:
                 error.add_note(f"{name}{list(map(str, values))} on {arch}, {layout}, {on_generic=}")
                 raise
@@ -164,15 +212,11 @@ def test_matches_pytorch(name, full):
 
 @pytest.mark.parametrize("name", OPS)
 def test_refuses_unlisted_dtypes(name):
-    op = OPS[name]
     for arch in ARCHS:
-        supported = od.supported_dtypes(name, arch)
-        for dtype in (dtype for dtype in DTYPES if dtype not in supported):
-            with pytest.raises(od.DispatchError) as caught:
-                od.prepare(name, *dtype_support.examples(op, dtype)[0], arch=arch)
-            assert caught.value.chip_refuses and caught.value.status in (161002, 561103)
-            assert name in str(caught.value) and arch in str(caught.value)
-    assert any(od.supported_dtypes(name, arch) for arch in ARCHS)
+        for dtype in DTYPES:
+            if dtype not in pinned.dtypes(name, arch):
+                error = check_refused(name, dtype_support.examples(OPS[name], dtype)[0], arch)
+                assert name in str(error) and arch in str(error)
 
 
 def test_every_dtype_has_a_numpy_type():

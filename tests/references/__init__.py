@@ -12,7 +12,7 @@ class Reference:
     # Where PyTorch lacks the dtype, it is called again with a wider one, and its result is rounded.
     # None is for random ops, whose values have tests of their own.
     function: Callable | None
-    # Calls beyond the registry's examples, as for `explain`, with T for the dtype. A chip may refuse some.
+    # Calls beyond the registry's examples, as for `explain`, with T for the dtype. refusals.txt lists those refused.
     calls: tuple[str, ...] = ()
     # By argument, (low, high) or a function of (shape, dtype). Edge values never replace these.
     # Otherwise a tensor of a fixed integer dtype holds 0 and 1, and any other lies in [-4, 4).

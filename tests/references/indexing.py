@@ -6,7 +6,7 @@ from references import Reference
 
 def distinct(shape, dtype):
     """Indices that differ along the last dimension."""
-    return np.argsort(np.random.default_rng(0).random(shape), axis=-1).astype(dtype)
+    return np.argsort(np.random.default_rng(0).random(shape), axis=-1).reshape(shape).astype(dtype)
 
 
 def scatter(x, dim, index, src, reduce):

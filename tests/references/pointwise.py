@@ -8,7 +8,6 @@ from helpers import sample
 
 from opdispatch import registry
 from opdispatch.core.arrays import numpy_dtype
-from opdispatch.registry.options.pointwise import PointwiseOptions
 from references import Reference
 
 HALVES = (torch.float16, torch.bfloat16)
@@ -58,9 +57,7 @@ def reference(name, function=None, calls=(), scalars=("3", "0", "true", "1.5"), 
     if function is None:
         words = re.sub("(?<=.)(?=[A-Z])", "_", re.sub("(Tensor|Scalar)+$", "", name)).lower()
         function = getattr(torch, words, None) or getattr(torch.ops.aten, words)
-    facts = registry.current()
-    options = facts.options(facts.op(name), facts.architecture("910b"))
-    if isinstance(options, PointwiseOptions) and options.result == "bool":
+    if re.fullmatch("(Eq|Ne|Lt|Le|Gt|Ge)(Tensor|Scalar)|Logical.*|IsFinite", name):
         function = with_uint64(function)
     options.setdefault("ulps", exact if name in EXACT else close)
     return Reference(in_float32(function), (*calls_for(name, scalars), *calls), **options)
