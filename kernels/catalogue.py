@@ -40,10 +40,11 @@ def routine(name: str | Routine) -> Routine:
     raise DispatchError(f"opdispatch has no routine named {name!r}", NO_KERNEL)
 
 
+@functools.cache
 def scalar_modules() -> list[str]:
     """Every module under scalar/, so that a new function or module needs no entry here."""
     files = (Path(__file__).parent / "scalar").glob("[!_]*.py")
-    return sorted(f"opdispatch.kernels.scalar.{file.stem}" for file in files if file.stem != "approximations")
+    return sorted(f"opdispatch.kernels.scalar.{file.stem}" for file in files)
 
 
 @functools.cache

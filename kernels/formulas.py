@@ -1,4 +1,4 @@
-"""Formulas: trees of scalar functions, which tiles.py compiles and `evaluate` runs with NumPy."""
+"""Formulas: trees of scalar functions, which a back end compiles or `evaluate` runs with NumPy."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -18,14 +18,6 @@ class Formula(NamedTuple):
     function: Function
     dtype: str
     arguments: tuple["Formula | int", ...]
-
-
-def scalar_function(function: Function) -> Callable[..., Any]:
-    if not isinstance(function, str):
-        from opdispatch.kernels.cpu.jit import users_function
-
-        return users_function(function)
-    return catalogue.scalar_function(function)
 
 
 def widen(x: np.ndarray) -> np.ndarray:
@@ -53,7 +45,7 @@ def evaluate(formula: Formula | int, inputs: Sequence[np.ndarray]) -> np.ndarray
     if formula.function == "copy":
         return cast(arguments[0], formula.dtype)
     if isinstance(formula.function, str):
-        on_arrays = scalar_function(formula.function)
+        on_arrays = catalogue.scalar_function(formula.function)
     else:
         from opdispatch.kernels.cpu.jit import users_ufunc
 

@@ -15,11 +15,11 @@ import torch
 from hypothesis import strategies as st
 
 import opdispatch as od
-from opdispatch import registry
+from opdispatch.api import dispatch
 from opdispatch.cli import main
 from opdispatch.core.arrays import numpy_dtype
 from opdispatch.core.dtypes import BOOL, COMPLEX, INTEGER, REAL_OF, kind, widened
-from opdispatch.runtime.backends import cpu
+from opdispatch.runtime import backends
 
 ARCHS = ("ascend910", "ascend310p", "ascend310b", "ascend910b", "ascend950")
 GUARD = 0xA5
@@ -135,15 +135,9 @@ def launched(op, *args, **kwargs):
     return [launch.kernel + "@AiCpu" * (launch.core == "AiCpu") for launch in launches]
 
 
-@contextlib.contextmanager
 def generic_kernels():
     """Run every step in its NumPy form, as AiCpu launches do."""
-    registry.install(registry.current().copy())
-    try:
-        with mock.patch.object(cpu, "_native_jobs", lambda step: None):
-            yield
-    finally:
-        registry.install(registry.current().copy())
+    return dispatch.use_backend(backends.NUMPY)
 
 
 def python(*arguments, cwd=None, **environment):

@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 from helpers import assert_same
 
-from opdispatch.kernels.scalar import elementary
+from opdispatch.kernels.cpu import lowering
+from opdispatch.kernels.scalar import PRIMITIVES, elementary
+
+lowering.lower_imported_modules()
 
 SPECIALS = np.array([0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e-45, -1e-45, 3e38], "f4")
 # The float32 values that lie nearest to multiples of pi / 2, in several ranges.
 NEAR_QUARTER_TURNS = np.array([16367173 * 2.0**72, 10741887 * 2.0**11, 16573937 * 2.0**-16, np.pi, np.pi / 2], "f4")
-WORDS = ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tanh", "erf", "floor", "ceil", "trunc", "rint")
+UNARY = ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tanh", "erf", "floor", "ceil", "trunc", "rint")
 
 
 def sweep(step):
@@ -39,19 +42,19 @@ def assert_within_4_ulp(actual, exact):
     assert (abs(actual - exact) / np.spacing(abs(nearest)))[~is_special].max() <= 4
 
 
-@pytest.mark.parametrize("name", WORDS)
+@pytest.mark.parametrize("name", UNARY)
 @np.errstate(all="ignore")
 def test_one_argument(name, full):
-    word, x = getattr(elementary, name), sweep(251 if full else 4093)
+    function, x = getattr(elementary, name), sweep(251 if full else 4093)
 
     @numba.njit(error_model="numpy")
     def kernel(x, out):
         for i in range(x.size):
-            out[i] = word(x[i])
+            out[i] = function(x[i])
 
     exact = np.vectorize(math.erf) if name == "erf" else getattr(np, name)
     assert_within_4_ulp(run(kernel, x), exact(x.astype(np.float64)))
-    assert_same(word(x[::97]), exact(x[::97].astype(np.float64)).astype(np.float32), ulps=4, floor=1e-38)
+    assert_same(function(x[::97]), exact(x[::97].astype(np.float64)).astype(np.float32), ulps=4, floor=1e-38)
 
 
 @np.errstate(all="ignore")
@@ -79,3 +82,7 @@ def test_like_keeps_the_precision(dtype):
     x = np.array([2], dtype)
     assert_same(kernel(x), 3 * x)
     assert_same(x * elementary.like(x, 3), 3 * x)
+
+
+def test_the_cpu_has_an_entry_for_each_primitive():
+    assert set(lowering.PRIMITIVE_FORMS) == PRIMITIVES

@@ -15,9 +15,10 @@ from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.core.layouts import broadcast_strides, merge_axes
 from opdispatch.kernels.cpu import copies
 from opdispatch.kernels.cpu.jit import loop, task
+from opdispatch.kernels.cpu.lowering import compilable
 from opdispatch.kernels.cpu.native import call, stack_words, use_wide_vectors
 from opdispatch.kernels.cpu.pointers import BYTES, I64, Pointer, address_of, load, pointer, value_type
-from opdispatch.kernels.formulas import Formula, scalar_function
+from opdispatch.kernels.formulas import Formula
 from opdispatch.kernels.jobs import Job, Operand, ceil_div
 
 TILE_BYTES = 16 << 10
@@ -222,7 +223,7 @@ class _Compiler:
             places = [self.evaluate(argument) for argument in formula.arguments]
             sources = [x if self.is_repeated(x) else self.in_runs(x) for x in places]
             dtypes = " ".join(x.dtype + "*" * self.is_repeated(x) for x in sources)
-            code = _apply(scalar_function(formula.function), dtypes, formula.dtype)
+            code = _apply(compilable(formula.function), dtypes, formula.dtype)
             if self.constants.issuperset(sources):
                 one = self.new_tile(formula.dtype)._replace(strides=(0,) * len(self.shape))
                 result = self.emit(code, sources, one)

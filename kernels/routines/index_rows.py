@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from opdispatch.kernels.cpu.jit import task
+from opdispatch.kernels.cpu.lowering import compilable
 from opdispatch.kernels.cpu.pointers import RAW, pointer, reader
-from opdispatch.kernels.formulas import scalar_function
 from opdispatch.kernels.jobs import BadData, Job, Operand, Routine
 from opdispatch.kernels.routines.indexing import UFUNCS, elements_job, within
 
@@ -62,7 +62,7 @@ def _put_native(index: Operand, source: Operand, target: Operand, *, combine: st
     parts = max(1, min(size, 64, width * target.itemsize // PART_BYTES))
     dtype = RAW[target.itemsize] if combine == "replace" else target.dtype
     params = [size, index.size, width, parts, not any(source.strides)]
-    return [Job(_put_task(scalar_function(combine), dtype, index.dtype), outer * parts, params, 2 * source.nbytes)]
+    return [Job(_put_task(compilable(combine), dtype, index.dtype), outer * parts, params, 2 * source.nbytes)]
 
 
 # Updates the middle axis of a contiguous target of rank 3 in place, by a checked, contiguous, 1-D index.

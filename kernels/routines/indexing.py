@@ -10,9 +10,9 @@ from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.core.layouts import merge_axes
 from opdispatch.kernels.cpu.copies import copy_bytes, stream_bytes
 from opdispatch.kernels.cpu.jit import inline, task
+from opdispatch.kernels.cpu.lowering import compilable
 from opdispatch.kernels.cpu.pointers import RAW, pointer, prefetch, reader
 from opdispatch.kernels.cpu.tiles import STREAM_BYTES
-from opdispatch.kernels.formulas import scalar_function
 from opdispatch.kernels.jobs import BadData, Job, Operand, Routine, ceil_div
 
 BLOCK = 4096
@@ -211,7 +211,7 @@ def elements_job(index: Operand, items: Operand, table: Operand, dim: int, combi
     else:
         width = ceil_div(BLOCK, along[0])
     dtype = RAW[table.itemsize] if combine == "replace" else table.dtype
-    code = _elements_task(scalar_function(combine), dtype, index.dtype, is_blocked, is_gather)
+    code = _elements_task(compilable(combine), dtype, index.dtype, is_blocked, is_gather)
     units = ceil_div(across[0][0], width) * math.prod(axis[0] for axis in across[1:])
     params = [size, width, 1 + len(across), *along, *(word for axis in across for word in axis)]
     return Job(code, units, params, index.size * (index.itemsize + 2 * table.itemsize))

@@ -13,11 +13,12 @@ import numpy as np
 
 from opdispatch.core.dtypes import FLOATING, INTEGER, is_floating, kind, promote
 from opdispatch.kernels.cpu.folding import REAL_DTYPES, combine
-from opdispatch.kernels.cpu.jit import inline, task
+from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import convert, pointer, reader
 from opdispatch.kernels.formulas import widen
 from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
+from opdispatch.kernels.scalar.terms import TERMS
 
 ROW_CHUNK = 4096  # elements that go into one result where the reduced axis is the innermost
 COLUMN_CHUNK = 128  # rows that go into one elsewhere
@@ -25,34 +26,6 @@ WIDTH = 4096  # columns in a unit, whose totals stay in the nearest cache
 
 # A pass's params. The source and the target are each a position in `data` and a byte offset.
 SOURCE, SOURCE_OFFSET, TARGET, TARGET_OFFSET, SIZE, INNER, DIVISOR = range(7)
-
-
-@inline
-def same(x: Any, centre: Any) -> Any:
-    return x
-
-
-@inline
-def magnitude(x: Any, centre: Any) -> Any:
-    return np.abs(x)
-
-
-@inline
-def square(x: Any, centre: Any) -> Any:
-    return x * x
-
-
-@inline
-def is_nonzero(x: Any, centre: Any) -> Any:
-    return x != 0
-
-
-@inline
-def squared_deviation(x: Any, centre: Any) -> Any:
-    return (x - centre) * (x - centre)
-
-
-TERMS = {term.__name__: term for term in (same, magnitude, square, is_nonzero, squared_deviation)}
 
 
 def _identity(operation: str, dtype: str) -> Any:
@@ -79,7 +52,7 @@ def _reduce_generic(*operands: np.ndarray, axes: Sequence[int], operation: str, 
 
 @task
 def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) -> Callable[..., int]:
-    identity, is_centred, divides = _identity(operation, wide), term is squared_deviation, is_floating(wide)
+    identity, is_centred, divides = _identity(operation, wide), term is TERMS["squared_deviation"], is_floating(wide)
 
     def reduce_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
@@ -104,7 +77,7 @@ def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) 
 
 @task
 def _columns_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) -> Callable[..., int]:
-    identity, is_centred, divides = _identity(operation, wide), term is squared_deviation, is_floating(wide)
+    identity, is_centred, divides = _identity(operation, wide), term is TERMS["squared_deviation"], is_floating(wide)
 
     def reduce_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
@@ -169,7 +142,7 @@ def _reduce_native(
     places = [(0, 0), *((len(operands), offset) for offset in offsets), (len(operands) - 1, 0)]
     jobs: list[Job] = []
     for number, (outer, size, inner, chunks) in enumerate(passes):
-        function, read = (same, out) if number else (TERMS[term], source)
+        function, read = (TERMS["same"], out) if number else (TERMS[term], source)
         code = (_rows_task if inner == 1 else _columns_task)(operation, function, read.dtype, out.dtype)
         params = [*places[number], *places[number + 1], size, inner, divisor if number == len(passes) - 1 else 1]
         units, cost = outer * chunks * ceil_div(inner, WIDTH), outer * size * inner * read.itemsize

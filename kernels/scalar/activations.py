@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from opdispatch.kernels.cpu.jit import inline
 from opdispatch.kernels.scalar.elementary import conj, erf, exp, like, where
 
 # The tanh form of GELU is x * sigmoid(SLOPE * x + CURVE * x**3).
@@ -11,92 +10,78 @@ SLOPE = 2 * math.sqrt(2 / math.pi)
 CURVE = 0.044715 * SLOPE
 
 
-@inline
 def relu(x: Any) -> Any:
     return where(x < like(x, 0), like(x, 0), x)
 
 
-@inline
 def threshold_grad(grad: Any, x: Any, threshold: Any) -> Any:
     return where(x <= threshold, like(grad, 0), grad)
 
 
-@inline
 def relu_grad(grad: Any, x: Any) -> Any:
     return threshold_grad(grad, x, like(x, 0))
 
 
-@inline
 def _times_sigmoid(factor: Any, x: Any) -> Any:
     return factor / (like(x, 1) + exp(-x))
 
 
-@inline
 def sigmoid(x: Any) -> Any:
     return _times_sigmoid(like(x, 1), x)
 
 
-@inline
 def sigmoid_grad(grad: Any, y: Any) -> Any:
     return grad * conj(like(y, 1) - y) * conj(y)
 
 
-@inline
 def tanh_grad(grad: Any, y: Any) -> Any:
     return grad * (like(y, 1) - y * y)
 
 
-@inline
 def silu(x: Any) -> Any:
     return _times_sigmoid(x, x)
 
 
-@inline
 def _sigmoid_and_slope(x: Any) -> tuple[Any, Any]:
     """The slope is not found from 1 - sigmoid, which cancels for large x."""
-    small = exp(-abs(x))
-    upper = like(x, 1) / (like(x, 1) + small)
-    return where(x < like(x, 0), small * upper, upper), small * upper * upper
+    decay = exp(-abs(x))
+    upper = like(x, 1) / (like(x, 1) + decay)  # sigmoid(|x|)
+    lower = decay * upper  # sigmoid(-|x|)
+    value = where(x < like(x, 0), lower, upper)
+    return value, lower * upper
 
 
-@inline
 def silu_grad(grad: Any, x: Any) -> Any:
     gate, slope = _sigmoid_and_slope(x)
     return grad * (gate + x * slope)
 
 
-@inline
 def _normal_cdf(x: Any) -> Any:
     return like(x, 0.5) * (like(x, 1) + erf(x * like(x, math.sqrt(0.5))))
 
 
-@inline
 def gelu(x: Any) -> Any:
     return x * _normal_cdf(x)
 
 
-@inline
 def gelu_grad(grad: Any, x: Any) -> Any:
     density = exp(like(x, -0.5) * x * x) * like(x, 1 / math.sqrt(2 * math.pi))
     return grad * (_normal_cdf(x) + x * density)
 
 
-@inline
 def _gelu_logit(x: Any) -> Any:
     return x * (like(x, SLOPE) + like(x, CURVE) * x * x)
 
 
-@inline
 def gelu_tanh(x: Any) -> Any:
     return _times_sigmoid(x, _gelu_logit(x))
 
 
-@inline
 def gelu_tanh_grad(grad: Any, x: Any) -> Any:
     gate, slope = _sigmoid_and_slope(_gelu_logit(x))
     return grad * (gate + x * slope * like(x, SLOPE) + x * slope * x * x * like(x, 3 * CURVE))
 
 
-@inline
 def dropout(x: Any, is_kept: Any, scale: Any) -> Any:
+    """Multiplied by the mask, so that a dropped NaN or infinity gives NaN, as in PyTorch."""
     return x * is_kept * scale

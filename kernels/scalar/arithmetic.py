@@ -1,61 +1,54 @@
-"""Scalar functions. Each is compiled for AiCore launches, and called on whole NumPy arrays for AiCpu ones.
-
-Narrow floats arrive as float32, and the result is rounded once, to the launch's output dtype.
-They are written with operators and the words of elementary.py, and nothing else.
-"""
+"""Arithmetic, as scalar functions."""
 
 from typing import Any
 
-from opdispatch.kernels.cpu.jit import inline
-from opdispatch.kernels.scalar.elementary import by_kind, like, maximum, minimum, power, sqrt, trunc, where
+from opdispatch.kernels.scalar import by_kind
+from opdispatch.kernels.scalar.elementary import like, maximum, minimum, power, sqrt, trunc, where
 
 
-@inline
 def copy(x: Any) -> Any:
     return x
 
 
-@inline
 def replace(old: Any, new: Any) -> Any:
+    """How a scatter combines values when it does not add or multiply them."""
     return new
 
 
-@inline
 def mul(x: Any, y: Any) -> Any:
     return x * y
 
 
-@inline
 def add(x: Any, y: Any) -> Any:
     return x + y
 
 
-@inline
 def axpy(x: Any, y: Any, alpha: Any) -> Any:
+    """Add with a scale, under its name in BLAS and on the chip."""
     return x + alpha * y
 
 
-@by_kind(bool=lambda x, y: x != y)
+def _bool_sub(x: Any, y: Any) -> Any:
+    return x != y
+
+
+@by_kind(bool=_bool_sub)
 def sub(x: Any, y: Any) -> Any:
     return x - y
 
 
-@inline
 def sub_scaled(x: Any, y: Any, alpha: Any) -> Any:
     return x - alpha * y
 
 
-@inline
 def div(x: Any, y: Any) -> Any:
     return x / y
 
 
-@inline
 def mul_by_inverse(x: Any, y: Any) -> Any:
     return x * reciprocal(y)
 
 
-@inline
 def _integer_floor_div(x: Any, y: Any) -> Any:
     """Dividing by 0 gives 0, and the lowest integer over -1 wraps."""
     return where(y == -1, -x, x // y)
@@ -66,9 +59,12 @@ def floor_div(x: Any, y: Any) -> Any:
     return x // y
 
 
-@inline
 def _integer_trunc_div(x: Any, y: Any) -> Any:
-    return floor_div(x, y) + ((x % y != 0) & ((x < 0) != (y < 0)))
+    """An inexact negative quotient is one above its floor."""
+    is_inexact = x % y != 0
+    is_negative = (x < 0) != (y < 0)
+    floored = floor_div(x, y)
+    return floored + like(floored, is_inexact & is_negative)
 
 
 @by_kind(int=_integer_trunc_div)
@@ -76,41 +72,36 @@ def trunc_div(x: Any, y: Any) -> Any:
     return trunc(x / y)
 
 
-@inline
 def remainder(x: Any, y: Any) -> Any:
     return x % y
 
 
-@inline
 def reciprocal(x: Any) -> Any:
     return like(x, 1) / x
 
 
-@inline
 def rsqrt(x: Any) -> Any:
     return reciprocal(sqrt(x))
 
 
-@inline
 def square(x: Any) -> Any:
     return x * x
 
 
-@inline
 def cube(x: Any) -> Any:
     return x * x * x
 
 
-@inline
 def inverse_square(x: Any) -> Any:
     return reciprocal(x * x)
 
 
-@inline
 def _integer_pow(x: Any, y: Any) -> Any:
     """A negative exponent leaves nothing of any base but 1 and -1."""
-    result = power(x, where(y < 0, y & like(y, 1), y))
-    return where((y < 0) & (x != 1) & (x != -1), like(result, 0), result)
+    parity = y & like(y, 1)  # all that matters of the exponent for those two bases
+    result = power(x, where(y < 0, parity, y))
+    vanishes = (y < 0) & (x != 1) & (x != -1)
+    return where(vanishes, like(result, 0), result)
 
 
 @by_kind(int=_integer_pow)
@@ -118,38 +109,45 @@ def pow(x: Any, y: Any) -> Any:
     return power(x, y)
 
 
-@inline
 def neg(x: Any) -> Any:
     return -x
 
 
-@inline
 def absolute(x: Any) -> Any:
     return abs(x)
 
 
-@by_kind(complex=lambda x: where(x == 0, x, x / abs(x)))
+def _complex_sign(x: Any) -> Any:
+    return where(x == 0, x, x / abs(x))
+
+
+@by_kind(complex=_complex_sign)
 def sign(x: Any) -> Any:
-    return like(x, x > like(x, 0)) - like(x, x < like(x, 0))
+    one_if_positive = like(x, x > like(x, 0))
+    one_if_negative = like(x, x < like(x, 0))
+    return one_if_positive - one_if_negative
 
 
-@inline
 def clamp(x: Any, low: Any, high: Any) -> Any:
     return minimum(maximum(x, low), high)
 
 
-@inline
 def addcmul(x: Any, y: Any, z: Any, value: Any) -> Any:
     return x + value * y * z
 
 
-@by_kind(int=lambda x, y, z, value: x + trunc_div(value * y, z))
+def _integer_addcdiv(x: Any, y: Any, z: Any, value: Any) -> Any:
+    return x + trunc_div(value * y, z)
+
+
+@by_kind(int=_integer_addcdiv)
 def addcdiv(x: Any, y: Any, z: Any, value: Any) -> Any:
     return x + value * y / z
 
 
-@inline
 def lerp(start: Any, end: Any, weight: Any) -> Any:
     """Measured from the nearer end, so that weights 0 and 1 give the ends exactly."""
     is_near_start = abs(weight) < like(weight, 0.5)
-    return where(is_near_start, start, end) + where(is_near_start, weight, weight - like(weight, 1)) * (end - start)
+    nearer_end = where(is_near_start, start, end)
+    weight_from_there = where(is_near_start, weight, weight - like(weight, 1))
+    return nearer_end + weight_from_there * (end - start)

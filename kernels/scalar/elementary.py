@@ -1,7 +1,7 @@
-"""The vocabulary of scalar functions. Each word takes whole NumPy arrays in Python, and scalars in a kernel.
+"""The vocabulary in which scalar functions are written.
 
-In a kernel, float32 has no branch, vectorises and is within 4 ulp; float64 and complex numbers go to libm.
-Operators and `abs` work too, but combine conditions with `&`, `|` and `~`, and wrap constants in `like`.
+The body of a primitive is its NumPy form, and each compiling back end has a table of its own forms, such as
+cpu/lowering.py. Compiled for float32, each is within 4 ulp.
 """
 
 import math
@@ -9,90 +9,118 @@ from typing import Any
 
 import numpy as np
 
-from opdispatch.kernels.cpu.jit import inline
-from opdispatch.kernels.scalar import approximations
-from opdispatch.kernels.scalar.primitives import (
-    by_kind,
-    ceil,
-    copysign,
-    floor,
-    fma,
-    like,
-    rint,
-    sqrt,
-    trunc,
-    where,
-    word,
-)
-
-__all__ = ["by_kind", "ceil", "copysign", "floor", "fma", "like", "rint", "sqrt", "trunc", "where"]
+from opdispatch.kernels.scalar import primitive
 
 
-@word(float32=approximations.exp)
+@primitive
+def like(x: Any, value: Any) -> Any:
+    """The value in the dtype of x. In a kernel, float32 with a bare Python number would give float64."""
+    return np.asarray(value).astype(x.dtype)
+
+
+@primitive
+def where(condition: Any, chosen: Any, other: Any) -> Any:
+    return np.where(condition, chosen, other)
+
+
+@primitive
+def fma(x: Any, y: Any, z: Any) -> Any:
+    """x * y + z in the dtype of x. Only kernels round it once."""
+    return x * y + z
+
+
+@primitive
+def copysign(x: Any, y: Any) -> Any:
+    return np.copysign(x, y)
+
+
+@primitive
+def sqrt(x: Any) -> Any:
+    return np.sqrt(x)
+
+
+@primitive
+def floor(x: Any) -> Any:
+    return np.floor(x)
+
+
+@primitive
+def ceil(x: Any) -> Any:
+    return np.ceil(x)
+
+
+@primitive
+def trunc(x: Any) -> Any:
+    return np.trunc(x)
+
+
+@primitive
+def rint(x: Any) -> Any:
+    """The nearest integer, or the even one of two."""
+    return np.round(x)
+
+
+@primitive
 def exp(x: Any) -> Any:
     return np.exp(x)
 
 
-@word(float32=approximations.expm1)
+@primitive
 def expm1(x: Any) -> Any:
     return np.expm1(x)
 
 
-@word(float32=approximations.log)
+@primitive
 def log(x: Any) -> Any:
     return np.log(x)
 
 
-@word(float32=approximations.log1p)
+@primitive
 def log1p(x: Any) -> Any:
     return np.log1p(x)
 
 
-@word(float32=approximations.sin)
+@primitive
 def sin(x: Any) -> Any:
     return np.sin(x)
 
 
-@word(float32=approximations.cos)
+@primitive
 def cos(x: Any) -> Any:
     return np.cos(x)
 
 
-@word(float32=approximations.tanh)
+@primitive
 def tanh(x: Any) -> Any:
     return np.tanh(x)
 
 
-@word(float32=approximations.erf, float64=math.erf)
+@primitive
 def erf(x: Any) -> Any:
-    return np.fromiter(map(math.erf, np.ravel(x).tolist()), x.dtype, x.size).reshape(x.shape)  # NumPy has none
+    values = map(math.erf, np.ravel(x).tolist())  # NumPy has no erf
+    return np.fromiter(values, x.dtype, x.size).reshape(x.shape)
 
 
-@inline
-def _integer_power(x: Any, y: Any) -> Any:
-    result, square, rest = np.int64(1), np.int64(x), np.int64(y)
-    while rest > 0:
-        result, square, rest = where(rest & 1, result * square, result), square * square, rest >> 1
-    return result
-
-
-@word(float32=approximations.power, int=_integer_power)
+@primitive
 def power(x: Any, y: Any) -> Any:
     """For operands of one dtype. An integer exponent must not be negative."""
     return np.power(x, y)
 
 
-@inline
-def maximum(x: Any, y: Any) -> Any:
-    """NaN if either is, as for `minimum`."""
-    return where((x > y) | (x != x), x, y)
-
-
-@inline
-def minimum(x: Any, y: Any) -> Any:
-    return where((x < y) | (x != x), x, y)
-
-
-@word()
+@primitive
 def conj(x: Any) -> Any:
     return x.conjugate()
+
+
+def is_nan(x: Any) -> Any:
+    return x != x
+
+
+def maximum(x: Any, y: Any) -> Any:
+    """NaN if either is."""
+    return where((x > y) | is_nan(x), x, y)
+
+
+def minimum(x: Any, y: Any) -> Any:
+    """NaN if either is."""
+    return where((x < y) | is_nan(x), x, y)

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from opdispatch.kernels.cpu.jit import inline
+from opdispatch.kernels.scalar.elementary import where
 
 
-@inline
 def wrapped_index(index: Any, size: Any) -> Any:
-    return index + (index < 0) * size
+    """A negative index counts from the end."""
+    return where(index < 0, index + size, index)
 
 
-@inline
 def folded_index(outer: Any, index: Any, size: Any) -> Any:
     """The row number so far, extended by one more axis."""
     return outer * size + wrapped_index(index, size)

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +17,10 @@ from opdispatch.core.specs import TensorSpec, Timing
 from opdispatch.planning import pipeline
 from opdispatch.planning.ir import Plan
 from opdispatch.registry.scope import chosen_arch, current_target
-from opdispatch.runtime import fusion
+from opdispatch.runtime import backends, fusion
 from opdispatch.runtime.overlap import check_outs
+from opdispatch.runtime.runner import Runner
 from opdispatch.traces import open_traces
-
-if TYPE_CHECKING:
-    from opdispatch.runtime.runner import Runner
 
 CACHE_SIZE = 2048
 VARIANTS = 8  # routes kept for one request, which differ by the values of its scalars
@@ -42,13 +40,24 @@ def plan_for(request: pipeline.Request, values: Sequence[Any]) -> Plan:
 
 
 @functools.lru_cache(CACHE_SIZE)
-def runner_for(plan: Plan, fuse: bool) -> "Runner":
+def runner_for(plan: Plan, fuse: bool, backend: backends.Backend) -> Runner:
     if not plan.is_runnable:
         cause = "opdispatch knows its launches but has no kernel for it, so it cannot run; `prepare` shows the launches"
         raise DispatchError(f"{plan.op} on {plan.arch}: {cause}", NO_KERNEL)
-    from opdispatch.runtime.runner import Runner  # imports Numba
+    return Runner(plan, fuse, backend)
 
-    return Runner(plan, fuse)
+
+@contextlib.contextmanager
+def use_backend(backend: backends.Backend) -> Iterator[None]:
+    """Run calls on NumPy arrays through this back end, in every thread."""
+    previous = backends.host
+    try:
+        backends.host = backend
+        _fast_path.shortcuts.clear()  # to stay quick, their keys leave the back end out
+        yield
+    finally:
+        backends.host = previous
+        _fast_path.shortcuts.clear()
 
 
 def execute(
@@ -88,7 +97,8 @@ def execute(
     is_by_position = args and not kwargs
     if not has_shortcut and is_by_position and call.is_plain and not (plan.returns_self or plan.is_data_dependent):
         with contextlib.suppress(TypeError):  # an option or an attribute that cannot be hashed
-            _fast_path.add((target.registry, chosen, op, api, fuse), args, out, call, runner_for(plan, bool(fuse)))
+            runner = runner_for(plan, bool(fuse), backends.host)
+            _fast_path.add((target.registry, chosen, op, api, fuse), args, out, call, runner)
     return result
 
 
@@ -100,10 +110,11 @@ def run(call: BoundCall, plan: Plan, fuse: bool) -> Any:
     if plan.returns_self:
         return call.arguments[0]
     targets = [None if out is None else np.asarray(out) for out in call.given_outs]
-    check_outs(plan, call.values, targets)
+    check_outs(plan, call.values, targets, backends.host)
     traces = open_traces.get()
     timings: list[Timing] | None = [] if traces else None
-    returned = runner_for(plan, bool(fuse)).run(call.values, () if plan.is_data_dependent else call.outs, timings)
+    runner = runner_for(plan, bool(fuse), backends.host)
+    returned = runner.run(call.values, () if plan.is_data_dependent else call.outs, timings)
     results = list(returned) if isinstance(returned, tuple) else [returned]
     results = _write_back(plan, results, call, targets)
     if not call.is_plain:

@@ -13,6 +13,7 @@ from opdispatch.core.specs import Launch, TensorSpec
 from opdispatch.planning.ir import Plan
 from opdispatch.planning.pipeline import Stored
 from opdispatch.registry.scope import current_target
+from opdispatch.runtime import backends
 from opdispatch.runtime.overlap import check_outs
 from opdispatch.traces import open_traces
 
@@ -33,7 +34,7 @@ def prepare(
     """Check and plan a call as `execute` would, and run nothing. A TensorSpec may stand for any tensor."""
     call = bind(op, args, kwargs, out, current_target(arch), api)
     plan = dispatch.plan_for(call.request, call.values)
-    check_outs(plan, call.values, call.outs)
+    check_outs(plan, call.values, call.outs, backends.host)
     return Executor(call, plan, fuse)
 
 
@@ -86,7 +87,7 @@ class Executor:
         has_mutable_route = any(isinstance(call.values[slot], np.ndarray) for slot, _, _ in plan.guards)
         is_direct = not (plan.returns_self or plan.is_data_dependent or has_mutable_route)
         if is_prepared_call and prepared.is_plain and is_direct:
-            self._runner = dispatch.runner_for(plan, bool(self._fuse))
+            self._runner = dispatch.runner_for(plan, bool(self._fuse), backends.host)
         return result
 
     @staticmethod

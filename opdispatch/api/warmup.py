@@ -14,6 +14,7 @@ from opdispatch.kernels.cpu.fingerprints import fingerprinter
 from opdispatch.planning import dtype_support
 from opdispatch.registry import scope
 from opdispatch.registry.facts import Op
+from opdispatch.runtime import backends
 from opdispatch.runtime.runner import Runner
 
 # The loops that copy, and the thread pool, depend on the layout and the size and not on the op.
@@ -70,5 +71,5 @@ def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) ->
             with contextlib.suppress(DispatchError):
                 plan = dtype_support.plan_example(op, target, values)
                 if plan.is_runnable:
-                    pending.append(functools.partial(Runner, plan, True))
+                    pending.append(functools.partial(Runner, plan, fuse=True, backend=backends.CPU))
     return pending

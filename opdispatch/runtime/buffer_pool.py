@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 LARGE = 16 << 20  # malloc reuses smaller blocks by itself
-KEPT_BLOCKS, KEPT_BLOCK_BYTES = 3, 128 << 20
+KEPT_BLOCKS = 3
+KEPT_BLOCK_BYTES = 128 << 20
 ALIGNMENT = 64
 
 _idle: collections.deque[np.ndarray] = collections.deque(maxlen=KEPT_BLOCKS)
@@ -21,7 +22,8 @@ class _Lease:
     """The base of a result and all its views. The block is idle once the last of them is gone."""
 
     def __init__(self, block: np.ndarray) -> None:
-        self._block, self._idle = block, _idle
+        self._block = block
+        self._idle = _idle  # at exit, the module's names may be gone before this object is
         self.__array_interface__ = block.__array_interface__
 
     def __del__(self) -> None:
@@ -39,11 +41,13 @@ def _take(nbytes: int) -> np.ndarray:
             return block
         _idle.append(block)
     padded = np.empty(nbytes + ALIGNMENT, np.uint8)
-    return padded[-padded.ctypes.data % ALIGNMENT :][:nbytes]
+    start = -padded.ctypes.data % ALIGNMENT
+    return padded[start : start + nbytes]
 
 
 def _recycled(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    return np.asarray(_Lease(_take(math.prod(shape) * dtype.itemsize))).view(dtype).reshape(shape)
+    block = _take(math.prod(shape) * dtype.itemsize)
+    return np.asarray(_Lease(block)).view(dtype).reshape(shape)
 
 
 def allocator(shape: tuple[int, ...], dtype: np.dtype) -> Callable[[], np.ndarray]:

@@ -1,97 +1,108 @@
-"""The CPU back end: each step becomes functions of the list of arrays that a run works on."""
+"""The CPU back end: Numba kernels on a thread pool, and NumPy for AiCpu launches and wherever there is no kernel.
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+The modules of kernels/cpu/ import Numba, so they are imported only once there is a step to compile.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from opdispatch.core import arrays
-from opdispatch.core.errors import NO_KERNEL, DispatchError
+from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.kernels import catalogue
-from opdispatch.kernels.cpu import thread_pool, tiles
-from opdispatch.kernels.formulas import Formula, evaluate
+from opdispatch.kernels.formulas import Formula
 from opdispatch.kernels.jobs import Job, Operand
-from opdispatch.planning.ir import Buffer, Value
+from opdispatch.planning.ir import Compute, Value
+from opdispatch.runtime.backends.base import Action, Slots
+from opdispatch.runtime.backends.plain_numpy import NumpyBackend, numpy_action
 from opdispatch.runtime.fusion import Pass, Step
 
-Action = Callable[[list[Any]], Any]  # returns a true value if it failed
-Slots = Mapping[Buffer, int]
+Place = tuple[int, int]  # an array's position in the list that a job is given, and a byte offset into that array
 
 
-def actions(step: Step, slots: Slots) -> list[Action]:
-    values = (*step.inputs, *step.outputs)
-    jobs = _native_jobs(step)
-    if jobs is None:
-        return [generic_action(step, slots)]
-    places = [(slots[x.buffer], x.offset * arrays.numpy_dtype(x.dtype).itemsize) for x in values]
-    shared = max((job.shared for job in jobs), default=0)
-    if not shared:
-        return [thread_pool.starter(job, places) for job in jobs]
-    own_places = [*((position, offset) for position, (_, offset) in enumerate(places)), (len(places), 0)]
-    starters = [thread_pool.starter(job, own_places) for job in jobs]
+class CpuBackend(NumpyBackend):
+    def actions(self, step: Step, slots: Slots) -> list[Action]:
+        jobs = _compiled_jobs(step)
+        if jobs is None:
+            return [numpy_action(step, slots)]
+        places = [(slots[x.buffer], x.offset * ITEMSIZE[x.dtype]) for x in (*step.inputs, *step.outputs)]
+        if any(job.shared for job in jobs):
+            return [_action_with_shared_memory(jobs, places)]
+        return _starters(jobs, places)
 
-    def run_sharing(held: list[Any]) -> int:
-        own = [*(held[slot] for slot, _ in places), np.empty(shared, np.uint8)]
-        return next(filter(None, (start(own) for start in starters)), 0)
+    def raise_failure(self, status: int, step: Step, slots: Slots, held: list[Any]) -> None:
+        from opdispatch.kernels.cpu.thread_pool import OUT_OF_MEMORY
 
-    return [run_sharing]
-
-
-def _converts_hifloat8(formula: Formula | int, inputs: Sequence[Value]) -> bool:
-    if isinstance(formula, int):
-        return False
-    dtypes = {formula.dtype, *(inputs[x].dtype if isinstance(x, int) else x.dtype for x in formula.arguments)}
-    is_conversion = "hifloat8" in dtypes and (len(dtypes) > 1 or formula.function != "copy")
-    return is_conversion or any(_converts_hifloat8(argument, inputs) for argument in formula.arguments)
+        if status == OUT_OF_MEMORY:
+            raise MemoryError
+        # A kernel can only say that its data is bad. The NumPy form meets the same value, and raises an error with it.
+        numpy_action(step, slots)(held)
 
 
-def _native_jobs(step: Step) -> Sequence[Job] | None:
-    operands = [Operand(x.shape, x.strides, x.dtype) for x in (*step.inputs, *step.outputs)]
+def _compiled_jobs(step: Step) -> Sequence[Job] | None:
+    """The jobs that do a step, or None to leave it to NumPy."""
     if step.core == "AiCpu":
         return None
+    operands = [Operand(x.shape, x.strides, x.dtype) for x in (*step.inputs, *step.outputs)]
     if isinstance(step, Pass):
-        # Only en_dtypes knows that format's rounding.
-        if _converts_hifloat8(step.formula, step.inputs):
-            return None
-        return [tiles.tiled_job(step.formula, operands[:-1], operands[-1])]
-    native = catalogue.routine(step.routine).native
-    # Kernels need not guard against an empty operand.
-    return native(*operands, **step.params) if native and all(x.size for x in operands) else None
+        return _pass_jobs(step, operands)
+    return _routine_jobs(step, operands)
 
 
-def _viewer(x: Value, slot: int) -> Callable[[list[Any]], np.ndarray]:
-    if x == Value.of(x.buffer):
-        return lambda held: held[slot]
-    dtype = arrays.numpy_dtype(x.dtype)
+def _pass_jobs(step: Pass, operands: Sequence[Operand]) -> Sequence[Job] | None:
+    from opdispatch.kernels.cpu import tiles
 
-    def view(held: list[Any]) -> np.ndarray:
-        memory, start = arrays.span(held[slot])
-        return arrays.view(memory, start + x.offset * dtype.itemsize, x.shape, x.strides, dtype)
-
-    return view
+    if _converts_hifloat8(step.formula, step.inputs):  # only en_dtypes knows that format's rounding
+        return None
+    *inputs, target = operands
+    return [tiles.tiled_job(step.formula, inputs, target)]
 
 
-def generic_action(step: Step, slots: Slots) -> Action:
-    """The step in plain NumPy."""
-    viewers = [_viewer(x, slots[x.buffer]) for x in (*step.inputs, *step.outputs)]
-    if isinstance(step, Pass):
-        work: Callable[..., Any] = functools.partial(_write_formula, step.formula)
-    else:
-        work = functools.partial(catalogue.routine(step.routine).generic, **step.params)
-    result_slots = [slots[x.buffer] for x in step.outputs]
+def _routine_jobs(step: Compute, operands: Sequence[Operand]) -> Sequence[Job] | None:
+    from opdispatch.kernels.cpu import lowering
 
-    def run(held: list[Any]) -> None:
-        with np.errstate(all="ignore"):
-            results = work(*[viewer(held) for viewer in viewers])
-        for slot, result in zip(result_slots, results or (), strict=False):
-            held[slot] = result
+    routine = catalogue.routine(step.routine)
+    has_empty_operand = any(x.size == 0 for x in operands)  # which kernels need not guard against
+    if routine.native is None or has_empty_operand:
+        return None
+    lowering.lower_imported_modules()
+    return routine.native(*operands, **step.params)
+
+
+def _converts_hifloat8(formula: Formula, inputs: Sequence[Value]) -> bool:
+    """Whether any part of a formula does more with hifloat8 than move it."""
+    dtypes = {formula.dtype}
+    for argument in formula.arguments:
+        if isinstance(argument, int):
+            dtypes.add(inputs[argument].dtype)
+        elif _converts_hifloat8(argument, inputs):
+            return True
+        else:
+            dtypes.add(argument.dtype)
+    only_moves = formula.function == "copy" and len(dtypes) == 1
+    return "hifloat8" in dtypes and not only_moves
+
+
+def _starters(jobs: Sequence[Job], places: Sequence[Place]) -> list[Action]:
+    from opdispatch.kernels.cpu import thread_pool
+
+    return [thread_pool.starter(job, places) for job in jobs]
+
+
+def _action_with_shared_memory(jobs: Sequence[Job], places: Sequence[Place]) -> Action:
+    """One action for jobs that pass data on. They are given a list of their own: the operands, then that memory."""
+    shared_bytes = max(job.shared for job in jobs)
+    operand_slots = [slot for slot, _ in places]
+    offsets = [offset for _, offset in places]
+    starters = _starters(jobs, list(enumerate([*offsets, 0])))
+
+    def run(held: list[Any]) -> int:
+        operands = [held[slot] for slot in operand_slots]
+        operands.append(np.empty(shared_bytes, np.uint8))
+        for start in starters:
+            status = start(operands)
+            if status:
+                return status
+        return 0
 
     return run
-
-
-def _write_formula(formula: Formula, *operands: np.ndarray) -> None:
-    try:
-        operands[-1][...] = evaluate(formula, operands)
-    except TypeError as error:  # an overlay has admitted a dtype for which the function is not defined
-        raise DispatchError(f"opdispatch has no kernel for this call on {operands[0].dtype}", NO_KERNEL) from error

@@ -9,8 +9,9 @@ from typing import Any
 
 from numpy import float32, float64, int32
 
+from opdispatch.kernels.cpu.intrinsics import bits, double, single
 from opdispatch.kernels.cpu.jit import inline
-from opdispatch.kernels.scalar.primitives import bits, copysign, double, fma, like, rint, single, where
+from opdispatch.kernels.scalar.elementary import copysign, fma, like, rint, where
 
 LOG2_E = 1 / math.log(2)
 LN2_HIGH = float(float32(math.log(2)))
