@@ -1,4 +1,4 @@
-# Gathers, scatters, masks and repeats. Each list and rule is explained where it is set.
+# Gathers, scatters, masks and repeats. opdispatch/registry/options/indexing.py explains each list and rule.
 # Deterministic mode is taken to be off.
 dtype_sets:
   indices: int32 int64
@@ -24,10 +24,10 @@ ops:
     family: indexing.index_add
     accepts: {self source out: bool reals, index: indices}
     lists:
-      scatter_add: {910b: int32 float32}  # along the first dimension with alpha 1: InplaceScatterAdd
-      sorted: {910b: float16 bfloat16}  # with dim 0: Sort, then InplaceIndexAddWithSorted
-      in_float32: {910b: bfloat16}  # otherwise cast to float32 and back
-    rules: {sorts_indices_as: {910b: float32}}  # the dtype that picks Sort's core
+      scatter_add: {910b: int32 float32}
+      sorted: {910b: float16 bfloat16}
+      in_float32: {910b: bfloat16}
+    rules: {sorts_indices_as: {910b: float32}}
     examples: ['T[2,3] 0 int64[2] T[2,3]']
     undocumented_on: older
   IndexCopy:
@@ -35,7 +35,7 @@ ops:
     family: indexing.index_copy
     inplace: true
     accepts: {self_ref source out_ref: {all: standard, 950: +uint32 uint64}, index: indices}
-    lists: {index_put: {950: bool reals uint32 uint64 complex64}}  # off the first dim: IndexPutV2, no Transposes
+    lists: {index_put: {950: bool reals uint32 uint64 complex64}}
     examples: ['T[2,3] 0 int64[2] T[2,3]']
     undocumented_on: older
 
@@ -51,18 +51,24 @@ ops:
       inplace: true
       undocumented_on: older
       lists: &scatter_lists
-        transposes: {910 310b 910b: scatter_native}  # a dim other than the last is moved there and back
-        linear_index: {910b: scatter_native}  # LinearIndex(index) comes first
-        moves_self: {910b: scatter_native, 950: any}  # TensorMove(self), unless out is self
-        row_kernels: {newer: scatter_native}  # an index expanded from a vector has kernels of its own
-        aicpu_in_float32: bfloat16  # when reducing
-        v2_replace: any  # what ScatterElementsV2 takes in each mode, within its own list
+        transposes: {910 310b 910b: scatter_native}
+        linear_index: {910b: scatter_native}
+        moves_self: {910b: scatter_native, 950: any}
+        row_kernels: {newer: scatter_native}
+        adds_unsorted: ints wide_uints
+        sorted_in_int32: uint8
+        aicpu_in_float32: bfloat16
+        aclop_value_in_float32: int32 int64 float64 complex128
+        v2_replace: any
         v2_add: {all: any, 950: -float64}
         v2_mul: {all: any, 310p: none, 950: -bool -float64}
       rules: &scatter_rules
-        v2_equal_middle: {910b: true}  # it needs equal sizes but for the first and last dimensions
-        v2_row_limit: {310p: 48000}  # it needs a matrix with rows shorter than this
-        sorts_rows: {910b: true}  # the row kernel is ScatterAddWithSorted
+        v2_equal_middle: {910b: true}
+        v2_row_limit: {310p: 48000}
+        v2_min_rows: 3
+        sorts_rows: {910b: true}
+        sorted_max_rank: 3
+        sorted_rows_below: 16777216  # 2^24
         sorts_indices_as: {910b: float32}
         rank_0_is_1: {950: true}
   ScatterValue:
@@ -86,32 +92,39 @@ ops:
     accepts: {self out: {all: bool reals wide_uints, 950: +float8_e4m3fn float8_e5m2}, index: indices}
     deferred: index
     lists:
-      strided: {950: bool ints wide_uints floats float8}  # no Contiguous
-      may_cast_index: {310p: float16}  # an int64 index, in some large calls
+      strided: {950: bool ints wide_uints floats float8}
+      may_cast_index: {310p: float16}
     rules:
-      last_dim_only: {all: true, 950: false}  # another dim is moved there and back
-      slices_index: {all: true, 950: false}  # Slice cuts the vector out of an expanded index
-      limits_size: {all: true, 950: false}  # large data takes GatherElements off AiCore
+      last_dim_only: {all: true, 950: false}
+      slices_index: {all: true, 950: false}
+      limits_size: {all: true, 950: false}
+      bytes_below: 2147483648  # 2^31
+      length_below: 1073741824  # 2^30
+      large_bytes: 3072000
+      large_index: 2000
     examples: ['T[4,3] 1 int64[4,2]']
     undocumented_on: older 950
   Embedding:
     args: 'weight: Tensor, indices: Tensor'
     family: gather.embedding
     accepts: {weight out: standard, indices: indices}
-    lists: {own_kernel: {950: bool reals complex64}}  # Embedding in place of GatherV2, for a matrix
+    lists: {own_kernel: {950: bool reals complex64}}
+    rules: {many_rows: 32, long_row_bytes: 2048}
     examples: ['T[4,3] int64[2]']
   EmbeddingDenseBackward:
     args: 'grad: Tensor, indices: Tensor, num_weights: int, padding_idx: int = -1, scale_grad_by_freq: bool = False'
     family: gather.embedding_dense_backward
     accepts: {grad out: floats, indices: bool ints float16 float32 float64}
     lists:
-      uncast: {950: floats}  # grad is not cast to float32
+      uncast: {950: floats}
       uncast_if_large: {910b: float16 bfloat16}
-      to_int64: {950: float64}  # indices; those of other dtypes but int64 become int32
+      to_int64: {950: float64}
     rules:
-      v2_int32_indices: {910b: true}  # int64 ones too
-      v2_unsorted_width: {910b: 512}  # up to this width, no Sort and no ZerosLike
-      v2_by_size: {950: true}  # thresholds choose between the two kernels
+      v2_int32_indices: {910b: true}
+      v2_unsorted_width: {910b: 512}
+      v2_unsorted_weights: 16777216  # 2^24
+      v2_by_size: {950: true}
+      large_grad: 1048576  # 2^20
       sorts_indices_as: {910b: float32}
     examples: ['T[2,3] int64[2] 4']
     undocumented_on: 310p 310b
@@ -131,9 +144,11 @@ ops:
     deferred: indices
     lists: {aicore_only: complex64}
     rules:
-      index_check: {910b: true}  # IndexCheck comes first
-      any_layout: {950: true}  # AiCore takes skipped dimensions anywhere, and may take strided tensors
-      max_element_positions: {older: 500000}  # for AiCore, when every dimension is indexed
+      index_check: {910b: true}
+      any_layout: {950: true}
+      max_element_positions: {older: 500000}
+      strided_rank: 4
+      transposes_below: 32
     examples: ['T[4,3] [int64[2]]']
   IndexPutImpl:
     args: 'self_ref: Tensor, indices: Tensor[], values: Tensor, accumulate: bool = False, unsafe: bool = False -> self_ref'
@@ -141,19 +156,23 @@ ops:
     accepts: {self_ref values: {all: bool reals, 310p 310b: +bfloat16}, indices: bool indices}
     deferred: indices
     lists:
-      # What stays on AiCore with over 100 positions, or over 128 elements at each.
       large_replace: {310b 910b: bool int32 floats bfloat16, 910b: +int8, 950: any}
       large_add: {910 310p: float16 float32, 310b 910b: bool int32 floats bfloat16, 910b: +int8, 950: any}
-      # Sizes that are not known can send these to AiCpu.
       size_limited: {910 310p: any, 310b 910b: int64 uint8, 310b: +int8}
       add_in_float32: float16 bfloat16
       add_in_int32: {all: bool, 950: uint8}
       may_add_in_int32: {950: int8}
-      may_sort_add: {910b: floats}  # large calls take IndexPutWithSort
+      may_sort_add: {910b: floats}
     rules:
       index_check: {910b: true}
-      any_layout: {950: true}  # as for Index, and indices of unequal shapes too
-      skips_leading: {310b newer: true}  # AiCore takes skipped leading dimensions
+      any_layout: {950: true}
+      skips_leading: {310b newer: true}
+      strided_rank: 4
+      max_positions: 60000000
+      values_rank_below: 8
+      large_positions: 100
+      large_slice: 128
+      size_limited_axes: 4
     examples: ['T[4,3] [int64[2]] T[2,3]']
     undocumented_on: 310p 310b
 
@@ -180,13 +199,14 @@ ops:
     args: 'self: Tensor, repeats: int, output_size: int? = None'
     family: interleave.flattened
     accepts: {self out: interleaved}
-    rules: &repeats_rules {broadcasts_int: {all: true, 950: false}}  # BroadcastTo makes a tensor of repeats
+    rules: {broadcasts_int: {all: true, 950: false}}
     undocumented_on: older
   RepeatInterleaveWithDim:
     args: 'self: Tensor, repeats: Tensor, dim: int, output_size: int? = None'
     family: interleave.along_dim
     accepts: {self out: interleaved, repeats: indices}
-    lists: &repeats_lists {v2: {910b: int16 int32 int64 floats}}  # RepeatInterleaveV2, from 256 rows of output on
+    lists: &repeats_lists {v2: {910b: int16 int32 int64 floats}, v2_vectors: int64}
+    rules: {v2_min_rows: 256}
     examples: ['T[2,3] int64[3] 1']
     undocumented_on: older
   RepeatInterleaveIntWithDim:
@@ -194,7 +214,7 @@ ops:
     family: interleave.along_dim
     accepts: {self out: interleaved}
     lists: *repeats_lists
-    rules: *repeats_rules
+    rules: {broadcasts_int: {all: true, 950: false}, v2_min_rows: 256}
     examples: ['T[2,3] 2 1']
     undocumented_on: older
   RepeatInterleaveTensor:

@@ -1,23 +1,4 @@
-# Reductions, scans and sorting. l2/reductions.py and l2/sorting.py consult these:
-#   largest              the op looks for a maximum (for Any, a true value)
-#   strided              up to strided_rank, these dtypes skip Contiguous and Cast if their strides decrease
-#   in_float32 and so on these dtypes are cast to that one first (for Prod, they are values of `dtype`)
-#   uncast               these dtypes enter the kernel with no Cast
-#   keeps_dtype          ReduceAll or ReduceAny returns its input's dtype, and not bool
-#   one_kernel           one launch does what takes several on other chips
-#   never_casts          LpNormV2 takes every accepted pair of dtypes itself
-#   cube                 these launch CumsumCube from cube_rows rows of cube_length elements
-#   int32_indices        the kernel writes int32, whatever the indices' dtype
-#   fills_scalar         a 0-d self launches Fill
-#   may_skip_transposes  for shapes that are not known, another dimension than the last needs no Transpose
-#   shortest_row, longest_row, stable_ascending_on_aicpu   Sort's limits on AiCore
-#   no_single_elements   these dtypes are refused along a dimension of length 1
-#   small_k              a lower k launches twice; above small_k_elements it stays uncast and runs on AiCpu
-#   short_rows_on_aicpu  these leave AiCore with rows under short_row and a size between short_rows_above and _below
-#   topk_v3              these launch TopKV3 for k under topk_v3_below
-#   radix, may_sort      RadixTopK (for k over radix_above) or Sort may replace TopKV2, by thresholds that are not known
-#   by_sorting           these launch Sort and UniqueConsecutive
-#   finds_range          equal bounds launch ReduceMin and ReduceMax first
+# Reductions, scans and sorting. opdispatch/registry/options/reductions.py explains each list and rule.
 ops:
   ReduceSum:
     args: 'self: Tensor, dims: int[]? = [], keep_dims: bool = False, dtype: dtype? = None'

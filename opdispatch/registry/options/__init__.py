@@ -1,9 +1,20 @@
 """The typed options of each family of ops. A module here serves the families of one file in registry.d/."""
 
-from opdispatch.registry.options import arithmetic, norms, pointwise, products, random, shapes
+from opdispatch.registry.options import arithmetic, indexing, norms, pointwise, products, random, reductions, shapes
 from opdispatch.registry.options.base import BY_FAMILY, Options
 
-__all__ = ["Options", "arithmetic", "norms", "options_of", "pointwise", "products", "random", "shapes"]
+__all__ = [
+    "Options",
+    "arithmetic",
+    "indexing",
+    "norms",
+    "options_of",
+    "pointwise",
+    "products",
+    "random",
+    "reductions",
+    "shapes",
+]
 
 
 def options_of(family: str | None) -> type[Options]:

@@ -1,6 +1,7 @@
 """What an op's `rules` and `lists` may hold: a frozen model for each family."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, NewType, TypeVar, get_args, get_origin
 
@@ -12,6 +13,8 @@ Dtypes = frozenset[str]  # a field of this type stands under `lists`, and any ot
 KernelName = NewType("KernelName", str)  # the loader looks it up among the kernels
 Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(gt=0)]
+Limit = Annotated[float, Field(ge=0)]  # a count, or NO_LIMIT
+NO_LIMIT = math.inf
 
 T = TypeVar("T")
 M = TypeVar("M", bound=type["Options"])
