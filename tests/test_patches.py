@@ -1,12 +1,15 @@
 """The patches of PyTorch: which copies count as asked for, and what must keep working round the wrappers."""
 
+import ast
 import copy
 import functools
 import inspect
 import operator
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -179,3 +182,47 @@ def test_a_line_has_a_branch_if_a_condition_lies_on_it():
     lines, first = inspect.getsourcelines(sample)
     for number, line in enumerate(lines, first):
         assert syntax.has_branch(sample.__code__, number) == ("# branch" in line)
+
+
+PACKAGE = Path(od.__file__).parent
+INTERNALS = PACKAGE / "npu" / "torch_internals.py"
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__") and name != "_"
+
+
+def private_attributes(tree):
+    return {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute) and is_private(node.attr)}
+
+
+def private_torch_names(source, known=frozenset({"_schema"})):
+    """Private names on a path that starts at an import from torch, and the known ones on any object."""
+    tree = ast.parse(source)
+    paths, roots = [], {"aten"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                path = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+                if path.split(".")[0] == "torch":
+                    paths.append(path)
+                    roots.add(alias.asname or alias.name.split(".")[0])
+    if paths or "torch_internals" in source:
+        looked_up = re.findall(r'attr\(\w+, "(\w+)"', source)
+        paths += known & (private_attributes(tree) | set(looked_up))
+    dotted = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    paths += [path for path in dotted if path.split(".")[0] in roots and "(" not in path]
+    return {name for path in paths for name in path.split(".") if is_private(name)}
+
+
+def test_pytorch_s_private_names_stand_in_one_module():
+    sample = "import torch.nn as nn\nfrom torch.utils import _pytree\nnn.Module._apply, op._schema, self._mine"
+    assert private_torch_names(sample) == {"_pytree", "_apply", "_schema"}
+    known = private_attributes(ast.parse(INTERNALS.read_text())) | {"_schema"}
+    found = {path: private_torch_names(path.read_text(), known) for path in PACKAGE.rglob("*.py") if path != INTERNALS}
+    assert not {path.name: names for path, names in found.items() if names}
+
+
+def test_no_source_reads_bytecode():
+    for path in PACKAGE.rglob("*.py"):
+        assert not re.search(r"import dis\b|from dis |f_lasti|co_code|co_positions", path.read_text()), path

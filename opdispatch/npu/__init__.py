@@ -10,8 +10,8 @@ import torch
 
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, torch_internals
-from opdispatch.npu.compat import distributed, patches, torch_npu_api
-from opdispatch.npu.device import autocast, kernel, transfers, undecomposed
+from opdispatch.npu.compat import collectives, patches, torch_npu_api
+from opdispatch.npu.device import allocations, autocast, kernel, transfers, undecomposed
 from opdispatch.npu.mapping import facts
 from opdispatch.npu.mapping.adapters import is_fused_foreach
 from opdispatch.npu.mapping.calls import Aten
@@ -54,9 +54,9 @@ def _kernel(name: str) -> Callable[..., Any]:
 
 @functools.cache
 def _install() -> None:
-    if not hasattr(torch._C, "_acc"):
+    if not torch_internals.has_python_back_ends():
         raise DispatchError(f"check needs torch 2.13 or later, and this is {torch.__version__}")
-    if (name := torch._C._get_privateuse1_backend_name()) != "privateuseone":
+    if name := torch_internals.installed_device_name():
         raise DispatchError(f"this process already has the device {name!r}; set TORCH_DEVICE_BACKEND_AUTOLOAD=0")
     torch_internals.install(torch_npu_api)
     torch_internals.register_fallback(_fallback)
@@ -68,7 +68,7 @@ def _install() -> None:
             torch_internals.register(name, _sparse)
         torch_internals.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, torch_internals.SPARSE_KEY)
         torch_internals.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
-        for part in (transfers, undecomposed, autocast, distributed):
+        for part in (allocations, transfers, undecomposed, autocast, collectives):
             part.register()
 
 

@@ -16,14 +16,18 @@ import torch.jit._builtins
 from torch.utils import _device, _pytree
 
 aten = torch.ops.aten
-KEY, AUTOGRAD_KEY, AUTOCAST_KEY = "PrivateUse1", "AutogradPrivateUse1", "AutocastPrivateUse1"
+
+# The dispatch keys of the device.
+KEY = "PrivateUse1"
+AUTOGRAD_KEY = "AutogradPrivateUse1"
+AUTOCAST_KEY = "AutocastPrivateUse1"
 SPARSE_KEY = "SparsePrivateUse1"
 
 _CPU = torch._C.DispatchKey.CPU
 _SET = aten.set_.source_Storage_storage_offset
 _unpatched_empty = torch._C._VariableFunctions.empty
 _libraries: dict[str, Any] = {}
-_made_up_addresses = itertools.count(1 << 60, 1 << 40)
+_made_up_addresses = itertools.count(start=1 << 60, step=1 << 40)  # above real memory, and a terabyte apart
 
 # The classes themselves. Under a check, `torch.device` and `torch.Generator` may give stand-ins.
 Device = torch._C.device
@@ -63,7 +67,9 @@ class Memory:
     live = 0  # bytes
 
     def __init__(self, storage: torch.UntypedStorage, is_placeholder: bool = False) -> None:
-        self.storage, self.device, self.nbytes = storage, storage.device, storage.nbytes()
+        self.storage = storage
+        self.device = storage.device
+        self.nbytes = storage.nbytes()
         self.is_placeholder = is_placeholder or self.device.type == "meta"
         self.replaced: Any = None  # what the device storage's own address still points into
         Memory.live += self.nbytes
@@ -116,13 +122,15 @@ def is_pinned(tensor: torch.Tensor, device: Any = None) -> bool:
 @functools.cache
 def pin_for_reducer() -> None:
     """DDP's C++ asks for pinned memory when it looks for unused parameters. This slows the CPU's op, so it is late."""
-    original, keys = torch.library.get_kernel("aten::empty_strided", "CPU"), torch._C.DispatchKeySet(_CPU)
+    original = torch.library.get_kernel("aten::empty_strided", "CPU")
+    keys = torch._C.DispatchKeySet(_CPU)
 
     def empty_strided(*args: Any, pin_memory: bool = False, **kwargs: Any) -> torch.Tensor:
         tensor = original.call_boxed(keys, *args, **kwargs)
         return mark_pinned(tensor) if pin_memory else tensor
 
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # PyTorch warns when a kernel is replaced
         register("empty_strided", empty_strided, "CPU")
         register("is_pinned", is_pinned, "CPU")
 
@@ -130,7 +138,8 @@ def pin_for_reducer() -> None:
 def overload(name: str) -> Any:
     """An aten overload by name, or None if this version of PyTorch lacks it."""
     packet, _, variant = name.partition(".")
-    return getattr(getattr(aten, packet, None), variant or "default", None)
+    overloads = getattr(aten, packet, None)
+    return getattr(overloads, variant or "default", None)
 
 
 def cpu_kernel(op: Any) -> Callable[..., Any]:
@@ -147,8 +156,16 @@ def alias(tensor: torch.Tensor, memory: Memory) -> torch.Tensor:
     """A host tensor over a device tensor's memory."""
     host = _unpatched_empty(0, dtype=tensor.dtype, device=memory.device)
     host.set_(memory.storage, tensor.storage_offset(), tensor.shape, tensor.stride())
-    host = host.conj() if tensor.is_conj() else host
-    return host._neg_view() if tensor.is_neg() else host
+    if tensor.is_conj():
+        host = host.conj()
+    if tensor.is_neg():
+        host = host._neg_view()
+    return host
+
+
+def on_host(tensor: torch.Tensor) -> torch.Tensor:
+    """A device tensor's alias, or a host tensor itself."""
+    return alias(tensor, memory_of(tensor)) if tensor.is_npu else tensor
 
 
 def device_storage(memory: Memory) -> torch.UntypedStorage:
@@ -163,12 +180,15 @@ def resize(storage: Any, nbytes: int) -> None:
     """Resize a device storage under all its tensors."""
     old = storage.memory
     host = torch.UntypedStorage(nbytes, device=old.device)
-    if (kept := min(nbytes, old.nbytes)) and old.device.type != "meta":
+    kept = min(nbytes, old.nbytes)
+    if kept and old.device.type != "meta":
         host[:kept].copy_(old.storage[:kept])
     # PyTorch swaps memory only between storages of one size, or with an empty one.
-    for memory in (Memory(torch.UntypedStorage(0)), Memory(host, old.is_placeholder)):
-        storage._swap_data_ptr_(device_storage(memory))
-    storage.memory = memory
+    empty = Memory(torch.UntypedStorage(0))
+    resized = Memory(host, old.is_placeholder)
+    storage._swap_data_ptr_(device_storage(empty))
+    storage._swap_data_ptr_(device_storage(resized))
+    storage.memory = resized
 
 
 def point(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch.Tensor) -> torch.Tensor:

@@ -8,17 +8,22 @@ import site
 import sys
 import sysconfig
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import NamedTuple
 
 from opdispatch.reports.model import Place
 
+# Whose code a file is, from the nearest to the user to the farthest. The standard library counts as ours.
 USER, LIBRARY, TORCH, OURS = range(4)
+
+LONGEST_SOURCE = 400  # characters of a line that a finding keeps
 
 _OWN_FOLDER = str(Path(__file__).parents[1]) + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _INSTALLED = tuple(folder + os.sep for folder in (*site.getsitepackages(), site.getusersitepackages()))
+_SCRIPTS = sysconfig.get_path("scripts") + os.sep
 _START = os.getcwd()  # the script may change it
 
 
@@ -37,11 +42,13 @@ def owner(file: str) -> int:
         return USER if file.startswith(("<stdin", "<ipython", "<python")) else OURS
     installed = next((folder for folder in _INSTALLED if file.startswith(folder)), None)
     if installed is None:
-        return OURS if file.startswith((_STANDARD, sysconfig.get_path("scripts") + os.sep)) else USER
+        return OURS if file.startswith((_STANDARD, _SCRIPTS)) else USER
     package = file[len(installed) :].partition(os.sep)[0].removesuffix(".py")
     if package == "typing_extensions":  # it wraps what is deprecated
         return OURS
-    return TORCH if package == "torch" else USER if package == _main_package() else LIBRARY
+    if package == "torch":
+        return TORCH
+    return USER if package == _main_package() else LIBRARY
 
 
 def _main_package() -> str | None:
@@ -58,22 +65,31 @@ def owner_of(frame: FrameType) -> int:
     return owner(frame.f_code.co_filename)
 
 
+def _frames_outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    """This frame and its callers. A worker thread's go on with the main thread's, which waits for it."""
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+    main = threading.main_thread().ident
+    if main is not None and main != threading.get_ident():
+        frame = sys._current_frames().get(main)
+        while frame is not None:
+            yield frame
+            frame = frame.f_back
+
+
 def here() -> Site:
     """The innermost line of the user's, and the innermost under it, preferring any other library to torch."""
-    frame: FrameType | None = sys._getframe(1)
-    under, under_owner = None, OURS
-    main = threading.main_thread().ident
-    is_worker = threading.get_ident() != main
-    while frame is not None:
+    library_line = None
+    library_owner = OURS
+    for frame in _frames_outwards(sys._getframe(1)):
         whose = owner_of(frame)
         if whose == USER:
-            return Site(frame.f_code.co_filename, frame.f_lineno, under)
-        if whose < under_owner:
-            under, under_owner = (frame.f_code.co_filename, frame.f_lineno), whose
-        frame = frame.f_back
-        if frame is None and is_worker and main:  # a library's own thread works for the line that waits for it
-            frame, is_worker = sys._current_frames().get(main), False
-    return Site(*under or ("<unknown>", 0))
+            return Site(frame.f_code.co_filename, frame.f_lineno, library_line)
+        if whose < library_owner:
+            library_line = (frame.f_code.co_filename, frame.f_lineno)
+            library_owner = whose
+    return Site("<unknown>", 0) if library_line is None else Site(*library_line)
 
 
 def caller(beyond: int = OURS) -> FrameType:
@@ -107,4 +123,5 @@ def short_path(file: str) -> str:
 
 
 def place(site: Site) -> Place:
-    return Place(short_path(site.file), site.line, linecache.getline(site.file, site.line).strip()[:400])
+    source = linecache.getline(site.file, site.line).strip()
+    return Place(short_path(site.file), site.line, source[:LONGEST_SOURCE])

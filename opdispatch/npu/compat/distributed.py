@@ -1,8 +1,7 @@
-"""The `hccl` and `nccl` back ends of torch.distributed, run on gloo over host aliases."""
+"""Process groups that name `hccl` or `nccl`, which run on gloo, and the wrappers for several devices."""
 
 import functools
 import inspect
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,49 +10,8 @@ import torch.distributed as dist
 
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.compat import cuda
-from opdispatch.npu.device import recording, shape_only
-from opdispatch.npu.mapping.calls import mapped
-from opdispatch.npu.mapping.verdicts import Verdict
-from opdispatch.reports.session import Note
 
 _ON_GLOO = "cpu:gloo,npu:gloo"
-
-
-def _stand_in(x: torch.Tensor, op: Any) -> torch.Tensor:
-    """Host memory for a tensor that is a shape only."""
-    host = shape_only.on_host(x.shape, x.dtype)
-    # Where all ranks give the same shapes, one element is enough to send. DDP still reads the whole storage after it.
-    return host.view(-1)[:1] if op.name() in ("c10d::allreduce_", "c10d::broadcast_") else host
-
-
-def _collective(op: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A c10d op on device tensors."""
-    originals: dict[torch.Tensor, torch.Tensor] = {}
-
-    def lowered(x: torch.Tensor) -> torch.Tensor:
-        host = torch_internals.alias(x, torch_internals.memory_of(x)) if x.is_npu else x
-        host = _stand_in(host, op) if host.is_meta else host
-        originals[host] = x
-        return host
-
-    start_ns = time.perf_counter_ns()
-    with torch_internals.no_torch_function():
-        results = op(*mapped(lowered, args), **mapped(lowered, kwargs))
-    memories = [torch_internals.memory_of(x) for x in originals.values() if x.is_npu]
-    if any(memory.is_placeholder for memory in memories):
-        for memory in memories:
-            memory.is_placeholder = True
-    if state.sessions:
-        note = Note("not_modelled", "collectives ran on gloo; what hccl accepts and launches is not modelled")
-        recording.record(state.sessions[-1], op.name(), Verdict([note], coverage="not_modelled"), start_ns)
-    return mapped(lambda x: originals.get(x, x), results)
-
-
-def register() -> None:
-    for name in torch_internals.collectives():
-        torch_internals.register(
-            name, functools.partial(_collective, getattr(torch.ops.c10d, name.partition("::")[2]).default)
-        )
 
 
 def _backend_name(backend: Any) -> str:

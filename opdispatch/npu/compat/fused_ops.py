@@ -17,15 +17,18 @@ from opdispatch.npu.mapping.calls import Aten, Call, dtype_name
 from opdispatch.npu.mapping.standard import Arguments, Steps, as_they_are, strays, uploaded
 from opdispatch.registry.facts import Architecture
 
-# How to reach [batch, heads, sequence, size] from each layout, once heads are split off. Each is its own inverse
-# but for the sequence-first ones.
+# The permutation that gives [batch, heads, sequence, size] from each layout, once the heads are split off.
 _ORDERS = {"BNSD": (0, 1, 2, 3), "BSND": (0, 2, 1, 3), "BSH": (0, 2, 1, 3), "SBH": (1, 2, 0, 3)}
-_TOP_LEFT_CAUSAL, _BOTTOM_RIGHT_CAUSAL = 2, 3
+
+# Values of sparse_mode.
+_TOP_LEFT_CAUSAL = 2
+_BOTTOM_RIGHT_CAUSAL = 3
 
 
 def _rms_norm(x: torch.Tensor, gamma: torch.Tensor, epsilon: float) -> tuple[torch.Tensor, torch.Tensor]:
     wide = x.float()
-    rstd = (wide.square().mean(tuple(range(-gamma.dim(), 0)), keepdim=True) + epsilon).rsqrt()
+    last_dims = tuple(range(-gamma.dim(), 0))
+    rstd = (wide.square().mean(last_dims, keepdim=True) + epsilon).rsqrt()
     return (wide * rstd * gamma.float()).to(x.dtype), rstd
 
 
@@ -51,29 +54,48 @@ def _attend(q: Any, k: Any, v: Any, pse: Any, hidden: Any, scale: float, dropout
         hidden = torch.ones(rows, columns, dtype=torch.bool, device=q.device).triu(diagonal)
     bias = None if pse is None else pse * scale
     if hidden is not None:
-        bias = (q.new_zeros(()) if bias is None else bias).masked_fill(hidden.bool(), -torch.inf)
+        unmasked = q.new_zeros(()) if bias is None else bias
+        bias = unmasked.masked_fill(hidden.bool(), -torch.inf)
     return F.scaled_dot_product_attention(q, k, v, bias, dropout, scale=scale, enable_gqa=True)
+
+
+def _spans(ends: Sequence[int]) -> list[slice]:
+    return [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
+
+
+def _attend_packed(query: Any, key: Any, value: Any, ends: Sequence[Sequence[int]], options: Sequence[Any]) -> Any:
+    """On [tokens, heads, size], where the sequences lie end to end."""
+    query_ends, key_ends = ends
+    results = []
+    for rows, columns in zip(_spans(query_ends), _spans(key_ends), strict=True):
+        batch_of_one = [x.unsqueeze(0) for x in (query[rows], key[columns], value[columns])]
+        results.append(_attend_in_order(batch_of_one, _ORDERS["BSND"], options).squeeze(0))
+    return torch.cat(results)
+
+
+def _attend_in_order(operands: Sequence[Any], order: tuple[int, ...], options: Sequence[Any]) -> torch.Tensor:
+    result = _attend(*(x.permute(order) for x in operands), *options)
+    inverse = [order.index(axis) for axis in range(len(order))]
+    return result.permute(inverse)
 
 
 def _fusion_attention(
     query: Any, key: Any, value: Any, heads: int, layout: str, ends: Sequence[Sequence[int]], options: Sequence[Any]
 ) -> torch.Tensor:
+    """`options` are the arguments of `_attend` after its three tensors."""
     if layout == "TND":
-        spans = zip(*(itertools.pairwise([0, *each]) for each in ends), strict=True)
-        pieces = [(query[slice(*rows)], key[slice(*columns)], value[slice(*columns)]) for rows, columns in spans]
-        return torch.cat(
-            [_fusion_attention(q[None], k[None], v[None], heads, "BSND", (), options)[0] for q, k, v in pieces]
-        )
-    operands, order = (query, key, value), _ORDERS[layout]
-    if layout.endswith("H"):
-        operands = tuple(x.unflatten(-1, (-1, query.shape[-1] // heads)) for x in operands)
-    result = _attend(*(x.permute(order) for x in operands), *options).permute([order.index(axis) for axis in range(4)])
-    return result.flatten(-2) if layout.endswith("H") else result
+        return _attend_packed(query, key, value, ends, options)
+    if layout.endswith("H"):  # H is the heads and their size in one dimension
+        head_size = query.shape[-1] // heads
+        split = [x.unflatten(-1, (-1, head_size)) for x in (query, key, value)]
+        return _attend_in_order(split, _ORDERS[layout], options).flatten(-2)
+    return _attend_in_order([query, key, value], _ORDERS[layout], options)
 
 
-_RMS_NORM, _ROTARY_MUL, _SWIGLU, _ATTENTION = (
-    as_op(f"npu::npu{function.__name__}", function) for function in (_rms_norm, _rotary_mul, _swiglu, _fusion_attention)
-)
+_RMS_NORM = as_op("npu::npu_rms_norm", _rms_norm)
+_ROTARY_MUL = as_op("npu::npu_rotary_mul", _rotary_mul)
+_SWIGLU = as_op("npu::npu_swiglu", _swiglu)
+_ATTENTION = as_op("npu::npu_fusion_attention", _fusion_attention)
 _ATTENTION.is_random = True
 
 
@@ -130,12 +152,17 @@ def npu_fusion_attention(
     ends = [list(map(int, each or ())) for each in (actual_seq_qlen, actual_seq_kvlen)]
     options = [pse, atten_mask, scale, 1 - keep_prob, sparse_mode]
     result = run_whole(_ATTENTION, query, key, value, head_num, layout, ends, options)
-    return result, *(query.new_empty(0) for _ in range(3)), 0, 0, 0
+    softmax_max, softmax_sum, softmax_out = (query.new_empty(0) for _ in range(3))
+    seed = offset = mask_length = 0
+    return result, softmax_max, softmax_sum, softmax_out, seed, offset, mask_length
 
 
 def npu_change_data_ptr(dst: torch.Tensor, src: torch.Tensor, index: int) -> int:
-    mine, theirs = torch_internals.memory_of(dst), torch_internals.memory_of(src)
-    start, size = index * dst.element_size(), dst.untyped_storage().nbytes()
+    """Point dst at src's memory, from element `index` on."""
+    mine = torch_internals.memory_of(dst)
+    theirs = torch_internals.memory_of(src)
+    start = index * dst.element_size()
+    size = dst.untyped_storage().nbytes()
     if index < 0 or dst.dtype != src.dtype or dtype_name(dst.dtype) not in REPOINTABLE:
         raise refusal(f"npu_change_data_ptr needs an index of 0 or more, and one dtype of {', '.join(REPOINTABLE)}")
     if start + size > theirs.storage.nbytes():  # the chip's own test misses some overruns, and reads past the end
@@ -143,5 +170,6 @@ def npu_change_data_ptr(dst: torch.Tensor, src: torch.Tensor, index: int) -> int
     is_hollow = theirs.device.type == "meta"
     mine.replaced = mine.replaced or mine.storage
     mine.storage = torch.UntypedStorage(size, device="meta") if is_hollow else theirs.storage[start : start + size]
-    mine.device, mine.is_placeholder = theirs.device, theirs.is_placeholder
+    mine.device = theirs.device
+    mine.is_placeholder = theirs.is_placeholder
     return 0

@@ -20,6 +20,7 @@ _MODULES = ("torch_npu", "torch_npu.contrib", TRANSFER, "torch_npu.optim", "torc
 
 
 def _absent(package: str, name: str) -> Any:
+    """A module's `__getattr__`: what a script gets for a name that is not simulated."""
     full_name = f"{package}.{name}"
     if full_name in _MODULES and full_name != TRANSFER:
         return importlib.import_module(full_name)
@@ -46,10 +47,11 @@ class _Finder:
         return ModuleType(spec.name)
 
     def exec_module(self, created: ModuleType) -> None:
-        name, members = created.__name__, vars(created)
+        name = created.__name__
+        members = vars(created)
         members["__getattr__"] = functools.partial(_absent, name)
         if name == "torch_npu":
-            members.update({name: value for name, value in vars(fused_ops).items() if name.startswith("npu_")})
+            members.update({key: value for key, value in vars(fused_ops).items() if key.startswith("npu_")})
             members.update(npu=torch_npu_api, __version__=str(torch.__version__))
         elif name.endswith(".amp"):
             members.update(vars(torch_npu_api.amp))
@@ -59,7 +61,8 @@ class _Finder:
 
 @contextlib.contextmanager
 def importable() -> Iterator[None]:
-    sys.meta_path.insert(0, finder := _Finder())
+    finder = _Finder()
+    sys.meta_path.insert(0, finder)
     try:
         yield
     finally:

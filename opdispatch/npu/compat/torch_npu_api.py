@@ -22,7 +22,8 @@ DEFAULT_MEMORY = 64 << 30
 __path__: list[str] = []  # so that `torch.npu.amp` can be imported
 random = utils = memory = sys.modules[__name__]
 config = state.config
-matmul, conv = SimpleNamespace(allow_hf32=False), SimpleNamespace(allow_hf32=True)
+matmul = SimpleNamespace(allow_hf32=False)
+conv = SimpleNamespace(allow_hf32=True)
 default_generators = (state.generator,)
 _initialized = True  # or checkpointing would not save the generator
 _current = 0
@@ -52,9 +53,12 @@ def _is_in_bad_fork() -> bool:
 
 
 def device_count() -> int:
+    if not state.sessions:
+        return 0
     visible = os.environ.get("ASCEND_RT_VISIBLE_DEVICES")
-    count = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if visible is None else len(visible.replace(",", " ").split())
-    return count if state.sessions else 0
+    if visible is None:
+        return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return len(visible.replace(",", " ").split())
 
 
 def current_device() -> int:
@@ -63,7 +67,8 @@ def current_device() -> int:
 
 def set_device(device: Any) -> None:
     global _current
-    _current = device if isinstance(device, int) else torch.device(device).index or 0
+    index = device if isinstance(device, int) else torch.device(device).index
+    _current = index or 0
 
 
 @contextlib.contextmanager
@@ -95,7 +100,7 @@ def get_device_properties(device_name: Any = None) -> SimpleNamespace:
     """The counts of cores are not among the facts, and are given as 1."""
     counts = dict.fromkeys(("cube_core_num", "vector_core_num", "multi_processor_count", "L2_cache_size"), 1)
     return SimpleNamespace(
-        name=get_device_name(), total_memory=mem_get_info()[1], major=None, minor=None, uuid="", **counts
+        name=get_device_name(), total_memory=_total_memory(), major=None, minor=None, uuid="", **counts
     )
 
 
@@ -112,7 +117,9 @@ def is_support_inf_nan() -> bool:
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
-    return [torch.float16, *[torch.bfloat16] * is_bf16_supported(), torch.float32]
+    if is_bf16_supported():
+        return [torch.float16, torch.bfloat16, torch.float32]
+    return [torch.float16, torch.float32]
 
 
 def set_compile_mode(jit_compile: bool = False) -> None:
@@ -154,9 +161,15 @@ def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
     return "\n".join(f"{name}: {figure}" for name, figure in memory_stats().items())
 
 
+def _total_memory() -> int:
+    chosen = state.sessions[-1].memory if state.sessions else None
+    return chosen or DEFAULT_MEMORY
+
+
 def mem_get_info(device: Any = None) -> tuple[int, int]:
-    total = (state.sessions and state.sessions[-1].memory) or DEFAULT_MEMORY
-    return max(0, total - memory_allocated()), total
+    total = _total_memory()
+    free = max(0, total - memory_allocated())
+    return free, total
 
 
 def manual_seed(seed: int) -> None:
@@ -167,7 +180,9 @@ def seed() -> None:
     state.generator.seed()
 
 
-manual_seed_all, seed_all, initial_seed = manual_seed, seed, state.generator.initial_seed
+manual_seed_all = manual_seed
+seed_all = seed
+initial_seed = state.generator.initial_seed
 
 
 def get_rng_state(device: Any = "npu") -> torch.Tensor:
@@ -201,6 +216,7 @@ class Event:
         return True
 
     def elapsed_time(self, end: "Event") -> float:
+        """In milliseconds."""
         return 1000 * (end._seconds - self._seconds)
 
 

@@ -18,7 +18,7 @@ def _cast(op: Any, policy: str, *args: Any, **kwargs: Any) -> Any:
     lower = torch.get_autocast_dtype("npu")
     with torch_internals.no_autocast():
         if policy == "float32_result":
-            names = [each.name for each in op._schema.arguments]
+            names = [each.name for each in torch_internals.schema_of(op).arguments]
             is_given = len(args) > names.index("dtype") or kwargs.get("dtype")
             return op(*args, **kwargs if is_given or not _is_eligible(args[0]) else kwargs | {"dtype": torch.float32})
         is_narrow = policy == "widest" and all(x.dtype == lower for x in tensors_in(args) if _is_eligible(x))

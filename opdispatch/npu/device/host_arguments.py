@@ -45,7 +45,7 @@ class Lowered:
         if isinstance(value, list | tuple):
             self.parts.append(len(value))
             return [self._lower(member) for member in value]
-        self.parts += type(value), None if isinstance(value, torch._C.Generator) else value
+        self.parts += type(value), None if isinstance(value, torch_internals.RealGenerator) else value
         return value
 
     def arguments(self) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils import _pytree
 
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import kernel
@@ -29,12 +28,12 @@ def as_op(name: str, function: Callable[..., Any]) -> Aten:
 def _backward_of(op: Aten) -> Aten:
     def gradients(grads: list[Any], args: list[Any], wanted: list[bool], kwargs: tuple[Any, ...]) -> Any:
         """Compute the op again, this time under PyTorch's autograd."""
-        leaves, structure = _pytree.tree_flatten(args)
+        leaves, structure = torch_internals.tree_flatten(args)
         needed = iter(wanted)
         leaves = [x.detach().requires_grad_() if isinstance(x, torch.Tensor) and next(needed) else x for x in leaves]
         inputs = [x for x in tensors_in(leaves) if x.requires_grad]
         with torch.enable_grad():
-            results = op.function(*_pytree.tree_unflatten(leaves, structure), **dict(kwargs))
+            results = op.function(*torch_internals.tree_unflatten(leaves, structure), **dict(kwargs))
             pairs = [(y, g) for y, g in zip(tensors_in(results), grads, strict=True) if y.requires_grad]
             found = torch.autograd.grad([y for y, _ in pairs], inputs, [g for _, g in pairs], allow_unused=True)
         return list(found)
@@ -51,13 +50,13 @@ class _Whole(torch.autograd.Function):
         ctx.others = [... if isinstance(x, torch.Tensor) else x for x in leaves]
         ctx.save_for_backward(*tensors_in(leaves))
         ctx.random_state = state.generator.get_state() if op.is_random else None
-        return kernel.run(op, *_pytree.tree_unflatten(leaves, structure), **kwargs)
+        return kernel.run(op, *torch_internals.tree_unflatten(leaves, structure), **kwargs)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *grads: Any) -> Any:
         saved, needs = iter(ctx.saved_tensors), ctx.needs_input_grad[3:]
-        args = _pytree.tree_unflatten([next(saved) if x is ... else x for x in ctx.others], ctx.structure)
+        args = torch_internals.tree_unflatten([next(saved) if x is ... else x for x in ctx.others], ctx.structure)
         wanted = [need for need, x in zip(needs, ctx.others, strict=True) if x is ...]
         now = state.generator.get_state()
         try:
@@ -73,7 +72,7 @@ def run_whole(op: Aten, /, *args: Any, **kwargs: Any) -> Any:
         return kernel.run(op, *args, **kwargs)
     if op.written:
         return op.function.decompose(*args, **kwargs)  # type: ignore[attr-defined]
-    leaves, structure = _pytree.tree_flatten(args)
+    leaves, structure = torch_internals.tree_flatten(args)
     return _Whole.apply(op, kwargs, structure, *leaves)
 
 
@@ -132,7 +131,7 @@ def _attention(*args: Any, **kwargs: Any) -> torch.Tensor:
         return run_whole(_ATTENTION, q, k, v, mask, dropout, is_causal, **kwargs)
     if mask is not None and mask.dtype == torch.bool:
         mask = torch.zeros_like(mask, dtype=q.dtype).masked_fill_(~mask, -torch.inf)
-    return aten._scaled_dot_product_attention_math(q, k, v, mask, dropout, is_causal, **kwargs)[0]
+    return torch_internals.unfused_attention(q, k, v, mask, dropout, is_causal, **kwargs)[0]
 
 
 def _matmul_backward(grad: torch.Tensor, x: torch.Tensor, y: torch.Tensor, wanted: list[bool]) -> tuple[Any, Any]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from opdispatch.npu import torch_internals
 from opdispatch.npu.mapping import facts
 
 
@@ -24,12 +25,12 @@ class Aten:
         self.is_random = False
         self.is_fallback = self.is_in("on_host")
         self.has_results = True
-        if schema := getattr(function, "_schema", None):
+        if schema := torch_internals.schema_of(function):
             self.defaults = {each.name: each.default_value for each in schema.arguments}
             self.written = [each.name for each in schema.arguments if each.is_write]
             self.outs = [each.name for each in schema.arguments if each.is_out]
             self.tensors = [each.name for each in schema.arguments if "Tensor" in str(each.type) and not each.is_out]
-            if not torch._C._should_allow_numbers_as_tensors(self.base):
+            if not torch_internals.takes_numbers_as_tensors(self.base):
                 self.strict_tensors = [at for at, name in enumerate(self.defaults) if name in self.tensors]
             if isinstance(self.defaults.get("dtype"), int):  # a schema gives `long`, its only default, as a number
                 self.defaults["dtype"] = torch.int64

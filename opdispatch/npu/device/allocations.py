@@ -1,0 +1,87 @@
+"""Allocating, viewing and resizing: the ops that torch_npu serves with no aclnn call."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from opdispatch.npu import state, torch_internals
+from opdispatch.npu.device import kernel, recording, requests, shape_only
+from opdispatch.npu.torch_internals import aten
+
+VIEWS = (
+    *("as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex", "is_set_to"),
+    *("set_.source_Storage", "set_.source_Storage_storage_offset", "set_.source_Tensor"),
+)
+CHANNELS_LAST = (torch.channels_last, torch.channels_last_3d)
+
+
+def refuse_channels_last(aten_name: str) -> None:
+    message = "torch_npu takes only contiguous_format and preserve_format, not channels_last"
+    state.report("refused", message, "leave memory_format out", aten_name)
+
+
+def _host_device_for(size: Any, dtype: torch.dtype | None) -> str:
+    """Where a new tensor's memory is to lie. On "meta" it has none."""
+    if state.keeps_shapes_only() and shape_only.is_large_float(size, dtype or torch.get_default_dtype()):
+        return "meta"
+    return "cpu"
+
+
+def _put_on_device(host: torch.Tensor) -> torch.Tensor:
+    tensor = kernel.new_tensor(host)
+    if state.sessions:
+        recording.note_memory(state.sessions[-1])
+    return tensor
+
+
+def _empty(size: Any, dtype: Any = None, memory_format: Any = None, **_: Any) -> torch.Tensor:
+    if memory_format in CHANNELS_LAST and requests.is_format_asked_for():
+        refuse_channels_last("aten::empty.memory_format")
+    return _put_on_device(aten.empty.memory_format(size, dtype=dtype, device=_host_device_for(size, dtype)))
+
+
+def _empty_strided(size: Any, stride: Any, dtype: Any = None, **_: Any) -> torch.Tensor:
+    return _put_on_device(aten.empty_strided.default(size, stride, dtype=dtype, device=_host_device_for(size, dtype)))
+
+
+def _resize(x: torch.Tensor, size: Any, memory_format: Any = None) -> torch.Tensor:
+    if list(x.shape) == list(size):
+        return x
+    return kernel.reshape(x, torch_internals.on_host(x).resize_(size))
+
+
+def _resize_as(x: torch.Tensor, template: torch.Tensor, memory_format: Any = None) -> torch.Tensor:
+    if memory_format in CHANNELS_LAST:
+        refuse_channels_last("aten::resize_as_")
+    return _resize(x, template.shape)
+
+
+def _view(cpu_kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    state.note_forward()
+    return cpu_kernel(*args, **kwargs)
+
+
+def register_kernel(name: str, function: Callable[..., Any]) -> None:
+    """Register a kernel of ours, which no default device or function mode of the script's may redirect."""
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with torch_internals.no_torch_function():
+            state.note_forward()
+            return function(*args, **kwargs)
+
+    torch_internals.register(name, run)
+
+
+def register() -> None:
+    for name in VIEWS:
+        cpu_kernel = torch_internals.cpu_kernel(torch_internals.overload(name))
+        torch_internals.register(name, functools.partial(_view, cpu_kernel))
+    register_kernel("empty.memory_format", _empty)
+    register_kernel("empty_strided", _empty_strided)
+    register_kernel("_efficientzerotensor", aten.zeros.default)
+    register_kernel("resize_", _resize)
+    register_kernel("resize_as_", _resize_as)
+    register_kernel("set_", lambda x: x.set_(x.new_empty(0)))
+    register_kernel("record_stream", lambda x, stream: None)
