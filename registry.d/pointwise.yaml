@@ -1,6 +1,6 @@
 # Ops that are one scalar function. With no lists or rules, `pointwise.promoted` promotes its inputs, launches `kernel`
-# on them and casts the result to out, which must be of no lower kind. `function` is a name in kernels/functions.py, or
-# `module.name` under kernels/. A name in `deferred` has its list checked against the promoted type.
+# on them and casts the result to out, which must be of no lower kind. `function` names a scalar function under
+# kernels/scalar/. A name in `deferred` has its list checked against the promoted type.
 # docs/options.md explains the lists and rules.
 ops:
   Neg:

@@ -8,7 +8,6 @@ from helpers import ARCHS, Guarded, assert_same, launched
 from test_shapes import call
 
 import opdispatch as od
-from opdispatch import registry
 from opdispatch.api import dispatch
 from opdispatch.core.arrays import numpy_dtype
 
@@ -164,7 +163,7 @@ def test_a_seed_and_an_offset_repeat_a_draw(op, threads):
     def draw(**key):
         return od.execute(op, np.ones(200, "float32"), *[200] * (op == "Multinomial"), **key).tobytes()
 
-    registry.install(registry.current().copy())
+    dispatch._plans.clear()
     keys = [(1, 0), (1, 4), (2, 0), (0, 1), (1 << 32, 0), (-1, 0)]
     first = [draw(seed=seed, offset=offset) for seed, offset in keys]
     assert len(dispatch._plans) == 1
