@@ -1,8 +1,10 @@
 """Prints docs/options.md from the models of traits and options."""
 
+import math
 from collections import defaultdict
 
 from opdispatch import registry
+from opdispatch.core.dtypes import DTYPES
 from opdispatch.registry.options import Options
 from opdispatch.registry.traits import Traits
 
@@ -13,11 +15,13 @@ def values(model, name):
         return "dtypes"
     if model.names_a_kernel(name):
         return "a kernel"
-    if choices := model.choices(name):
+    if set(DTYPES) <= set(choices := model.choices(name)):
+        return " ".join(["a dtype", *(f"`{word}`" for word in choices if word not in DTYPES)])
+    if choices:
         return " ".join(f"`{word}`" for word in choices)
     if "bool" in str(model.model_fields[name].annotation):
         return "true or false"
-    return "a number" if default is None else f"by default `{default}`"
+    return "a number" if default in (None, math.inf) else f"by default `{default}`"
 
 
 def table(model, names):

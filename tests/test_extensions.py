@@ -57,7 +57,8 @@ def test_the_published_schema_is_current():
 
 
 def test_the_op_table_is_current():
-    assert python(ROOT / "docs" / "make_ops.py").stdout == (ROOT / "docs" / "ops.md").read_text()
+    for page in ("ops", "options"):
+        assert python(ROOT / "docs" / f"make_{page}.py").stdout == (ROOT / "docs" / f"{page}.md").read_text()
 
 
 def test_a_long_tail_op_has_dtypes_and_no_kernel():

@@ -58,14 +58,6 @@ class Planner(Generic[OptionsT]):
 
     # Facts
 
-    def rule(self, name: str, default: Any = None) -> Any:
-        """TRANSITION: use `options` or `traits`."""
-        return self.op.rule(name, self.arch, default)
-
-    def listed(self, name: str) -> frozenset[str]:
-        """TRANSITION: use `options`."""
-        return self.registry.dtypes(self.op.lists[name], self.arch) if name in self.op.lists else frozenset()
-
     def route(self, kernel: str, dtype: str, inputs: Sequence[Value] = (), declined: str | None = None) -> Route:
         """Where a launch would go, without recording it."""
         return routing.route(self.target, kernel, dtype, dtype, inputs, declined)

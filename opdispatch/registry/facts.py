@@ -11,7 +11,6 @@ from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import unknown
 from opdispatch.core.signature import Signature
 from opdispatch.registry.options import Options
-from opdispatch.registry.options.promotion import ScalarOptions
 from opdispatch.registry.traits import Traits
 
 T = TypeVar("T")
@@ -98,11 +97,6 @@ class Op:
     def is_inplace(self) -> bool:
         return self.written is not None
 
-    def rule(self, name: str, arch: Architecture, default: Any = None) -> Any:
-        """A setting of this op on a chip, else the chip's trait of that name."""
-        values = self.rules[name].on(arch) if name in self.rules else None
-        return values[-1] if values else getattr(arch.traits, name, default)
-
 
 def spelling(name: str) -> str:
     """An architecture's name without what people vary: case, separators and the word Ascend."""
@@ -156,8 +150,6 @@ class Registry:
         for name, by_chip in op.rules.items():
             if entries := by_chip.on(arch):
                 values[name] = entries[-1]
-        if op.options_model is Options:  # TRANSITION
-            return ScalarOptions.model_construct(**values)
         return op.options_model.model_construct(**values)
 
     def architecture(self, name: object) -> Architecture:

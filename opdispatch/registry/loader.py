@@ -11,7 +11,7 @@ from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
 from opdispatch.registry.facts import Architecture, ByChip, Kernel, Op, Registry, spelling
 from opdispatch.registry.lists import ListReader, split
-from opdispatch.registry.options import Options, options_of
+from opdispatch.registry.options import options_of
 from opdispatch.registry.schema import ArchitectureEntry, BuiltIn, KernelEntry, OpEntry, OpFacts, Overlay
 from opdispatch.registry.traits import Traits
 
@@ -140,16 +140,14 @@ class _Loader(ListReader):
 
     def with_facts(self, op: Op, facts: OpFacts) -> Op:
         model = op.options_model
-        is_typed = not op.family or model is not Options  # TRANSITION: drop once every family has its model
-        for names in facts.lists if is_typed else ():
+        for names in facts.lists:
             self.require_known("list", split(names), model.list_names(), "lists", names)
         rules = dict(op.rules)
         for name, rule in facts.rules.items():
             with self.at("rules", name):
-                if is_typed:
-                    self.require_known("rule", [name], model.rule_names())
-                    for value in rule.values():
-                        model.check_value(name, value)
+                self.require_known("rule", [name], model.rule_names())
+                for value in rule.values():
+                    model.check_value(name, value)
                 rules[name] = rules.get(name, ByChip()).then(self.by_chip(rule))
         with self.at("missing_on"):
             missing_on = op.missing_on | self.chips(facts.missing_on)
@@ -210,7 +208,7 @@ class _Loader(ListReader):
                 for other in filter(None, (op.scalar_form, op.runs_as, *op.aclop_without)):
                     registry.op(other)
                 for rule, by_chip in op.rules.items():
-                    if rule in op.options_model.model_fields and op.options_model.names_a_kernel(rule):  # TRANSITION
+                    if op.options_model.names_a_kernel(rule):
                         named = [value for _, value in by_chip.entries]
                         self.require_known("kernel", named, registry.kernels, "rules", rule)
                 if op.family and op.kernel and op.kernel not in registry.kernels:
