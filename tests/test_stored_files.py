@@ -32,6 +32,6 @@ def test_overlay(folder):
     assert od.supported_dtypes("Mul", "lab")["int64"] == "AiCpu"
 
 
-def test_every_option_of_format_1_can_still_be_overlaid():
-    od.load_registry(Path(__file__).with_name("stored") / "1" / "every_option.yaml")
+def test_an_overlay_of_every_option(folder):
+    od.load_registry(folder / "every_option.yaml")
     assert od.prepare("Muls", od.TensorSpec([4], "float32"), 2.0).launches[0].kernel == "Muls"

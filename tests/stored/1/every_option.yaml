@@ -1,4 +1,4 @@
-# Every trait, rule and list that an overlay of format 1 could amend.
+# Every trait, rule and list that an overlay of this format could amend.
 architectures:
   ascend910b: {traits: {aclop: true, memory_copy_bytes: 400000, narrow_scalars: false, view_copy_any_layout: false}}
 ops:
