@@ -61,9 +61,9 @@ def floor_div(x: Any, y: Any) -> Any:
 
 def _integer_trunc_div(x: Any, y: Any) -> Any:
     """An inexact negative quotient is one above its floor."""
+    floored = floor_div(x, y)
     is_inexact = x % y != 0
     is_negative = (x < 0) != (y < 0)
-    floored = floor_div(x, y)
     return floored + like(floored, is_inexact & is_negative)
 
 

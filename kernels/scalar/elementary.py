@@ -112,15 +112,11 @@ def conj(x: Any) -> Any:
     return x.conjugate()
 
 
-def is_nan(x: Any) -> Any:
-    return x != x
-
-
 def maximum(x: Any, y: Any) -> Any:
-    """NaN if either is."""
-    return where((x > y) | is_nan(x), x, y)
+    """NaN if either is. Only NaN differs from itself."""
+    return where((x > y) | (x != x), x, y)
 
 
 def minimum(x: Any, y: Any) -> Any:
-    """NaN if either is."""
-    return where((x < y) | is_nan(x), x, y)
+    """NaN if either is. Only NaN differs from itself."""
+    return where((x < y) | (x != x), x, y)

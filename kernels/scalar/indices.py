@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from opdispatch.kernels.scalar.elementary import where
+from opdispatch.kernels.scalar.elementary import like
 
 
 def wrapped_index(index: Any, size: Any) -> Any:
     """A negative index counts from the end."""
-    return where(index < 0, index + size, index)
+    one_if_negative = like(size, index < 0)
+    return index + one_if_negative * size
 
 
 def folded_index(outer: Any, index: Any, size: Any) -> Any:

@@ -91,7 +91,7 @@ def _fold(
 def _reduced(p: Planner, kernel: str, x: Value, over: Reduction, operation: str, divisor: int = 1) -> Value:
     """One launch of a reducing kernel, and its work."""
     result = p.launch_new(kernel, [x], over.shape, x.dtype, attributes=over.attributes)
-    return _fold(p, [l0.packed(p, x)], over.axes, result, operation, divisor=divisor)
+    return _fold(p, [x], over.axes, result, operation, divisor=divisor)
 
 
 def _reads_strided(p: Planner[ReductionOptions], x: Value, over: Reduction) -> bool:
@@ -186,7 +186,7 @@ def truth(p: Planner[TruthOptions], x: Value, dims: Dims, keep_dims: bool) -> Va
     result_dtype = x.dtype if p.options.keeps_dtype else "bool"
     result = p.launch_new(str(p.op.kernel), [x], over.shape, result_dtype, attributes=over.attributes)
     truths = result if result_dtype == "bool" else p.new(over.shape, "bool")
-    _fold(p, [l0.packed(p, x)], over.axes, truths, _extreme_operation(p), "is_nonzero")
+    _fold(p, [x], over.axes, truths, _extreme_operation(p), "is_nonzero")
     if truths is not result:
         p.assign(result, truths)
     return l0.cast(p, result, out_dtype)

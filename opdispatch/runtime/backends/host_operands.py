@@ -93,8 +93,17 @@ def _in_long_runs(work: _Work, node: Compute) -> Compute:
     return replace(node, inputs=tuple(_gathered(work, x) if x.rank == 3 else x for x in node.inputs))
 
 
+def _with_packed_source(work: _Work, node: Compute) -> Compute:
+    source, *others = node.inputs
+    if source.is_contiguous:
+        return node
+    packed = work.copied(source, source.dtype, range(source.rank))
+    return replace(node, inputs=(packed, *others))
+
+
 _BY_ROUTINE: dict[str, Callable[[_Work, Compute], Compute]] = {
     "matmul": _for_matmul,
+    "reduce": _with_packed_source,
     "correlate": _in_float32,
     "correlate_transposed": _in_float32,
     "convolution_weight_gradient": _in_float32,
