@@ -1,24 +1,38 @@
 # How torch_npu reaches aclnn, with jit_compile off. Model-extracted from its public sources for torch 2.13 to 2.15.
 # An aten op that is not named here acts as PyTorch decides: it is decomposed, or else it runs on the host.
+# opdispatch/registry/aten/facts.py says what each rule and list means.
 
-# The chips on which each of these holds.
 rules:
-  jit_compile: 910 310p  # on until the script turns it off
-  private_formats: older  # allowed by default, which sends 1-d and 2-d convolution down the aclop path
-  fused_foreach: newer
-  fused_attention: 310b newer
-  reports_bfloat16: 310b newer  # though most ops on 310b refuse it
-  has_inf_nan: newer
-  uploads_compared_scalars: 950
-  native_float32_scatter_sum: older 910b
+  # torch.npu
+  soc_name: {910: Ascend910A, 310p: Ascend310P3, 310b: Ascend310B1, 910b: Ascend910B3, 950: Ascend950}
+  soc_version: {910: 102, 310p: 202, 310b: 240, 910b: 223, 950: 260}
+  reports_bfloat16: {310b newer: true}  # though most ops on 310b refuse it
+  has_inf_nan: {newer: true}
+  jit_compile: {910 310p: true}
+  # Attention
+  fused_attention: {310b newer: true}
+  attention_max_heads: 2048
+  attention_max_head_size: 512
+  attention_float32_head_multiple: 4
+  causal_mask_size: 2048
+  # Layers
+  private_formats: {older: true}
+  aclop_convolution_max_dims: 2
+  dropout_mask_alignment: 128
+  # Elementwise ops
+  uploads_compared_scalars: {950: true}
+  # Lists of tensors
+  fused_foreach: {newer: true}
 
-socs:
-  910: [Ascend910A, 102]
-  310p: [Ascend310P3, 202]
-  310b: [Ascend310B1, 240]
-  910b: [Ascend910B3, 223]
-  950: [Ascend950, 260]
+dtypes:
+  attention_dtypes: float16 bfloat16 float32
+  masked_fill_dtypes: float32 float16 bfloat16 int8 int32 int64 bool
+  scatter_sum_dtypes: {older 910b: float32}
 
+# torch_npu calls these aclnn ops, and the registry has no entry for them.
+without_facts: LessScalar RemainderScalarTensor
+
+# By chip, the aclnn ops that are called in place of others.
 instead:
   950:
     DropoutDoMask: DropoutV3
@@ -43,36 +57,27 @@ arguments:
   random_: self from to
   isnan: self self
 
+# A member is one overload. With `.*` it is every overload of an op, and of its in-place form.
 lists:
-  # These take tensors from the host, and upload them.
-  uploads: where index _index_put_impl_
-  # These check that what they write overlaps neither itself nor part of an input, as all out= forms do.
-  checks_overlap: add_ sub_ mul_ div_ scatter_ copy_
-  # Of their inputs, these check only the first.
+  uploads: where.* index.* _index_put_impl_.*
+  checks_overlap: add_.* sub_.* mul_.* div_.* scatter_.* copy_.*
   checks_first_input: mul.out div.out div.out_mode
-  # What these write may not even be the very same memory as an input.
   rejects_aliases: _index_put_impl_ index_copy_
   may_be_expanded: _index_put_impl_
-  # Their out= must have the result's very dtype, whatever aclnn would take.
   exact_out: mm.out bmm.out matmul.out scatter.src_out scatter.value_out pow.Tensor_Scalar_out
-  # A CPU is very slow at these in 16 bits, so their values are computed in float32.
-  widened: addbmm addmm addmv baddbmm bmm convolution convolution_backward dot matmul mm mv native_layer_norm
-    native_layer_norm_backward scaled_dot_product_attention npu_fusion_attention
-  # Where shapes alone are kept, these answer true and other tests false, as healthy values would.
-  usually_true: all isfinite isclose equal
-  # The values of their inputs, or for index of its masks, decide a shape or a Python bool.
+  widened: addbmm.* addmm.* addmv.* baddbmm.* bmm.* convolution.* convolution_backward.* dot.* matmul.* mm.* mv.*
+    native_layer_norm.* native_layer_norm_backward.* scaled_dot_product_attention.*
+    scaled_dot_product_attention_backward.* npu_fusion_attention.* npu_fusion_attention_backward.*
+  float32_statistics: native_layer_norm.*
+  usually_true: all.* isfinite.* isclose.* equal.*
   reads_values: _unique _unique2 bincount equal index.Tensor masked_select nonzero unique_consecutive unique_dim
-  # PyTorch would decompose these.
   kept_whole: _weight_norm conv_tbc_backward fill_diagonal_ gru.input inverse inverse.out isclose isfinite kl_div
     l1_loss linalg_cholesky linalg_cholesky.out lstm.data lstm.input lstm_cell nanmean.out one_hot
     repeat_interleave.self_Tensor repeat_interleave.self_int slogdet stft
-  # Their arguments do not map to those of their aclnn op.
   dtype_only: _addmm_activation.out _nnpack_spatial_convolution _slow_conv2d_backward.output_mask
     _slow_conv2d_forward _slow_conv2d_forward.output _thnn_fused_gru_cell exponential_ slow_conv_dilated2d
     slow_conv_transpose2d slow_conv_transpose2d.out
-  # Registered, but computed on the host.
   on_host: _embedding_bag_per_sample_weights_backward
-  # torch_npu has these, but what they call is not known.
   unknown: _fft_c2c _fft_c2c.out _fft_c2r _fft_c2r.out _fft_r2c _fft_r2c.out _native_multi_head_attention
     _weight_norm lstm_cell quantize_per_channel quantize_per_tensor slow_conv3d_forward slow_conv3d_forward.output
     tril_indices triu_indices

@@ -271,9 +271,9 @@ def test_memory_follows_live_tensors(report):
 
 
 def test_calls_do_not_grow_memory(monkeypatch):
-    from opdispatch.npu.device import kernel
+    from opdispatch.reports import session
 
-    monkeypatch.setattr(kernel, "REMEMBERED_CALLS", 16)
+    monkeypatch.setattr(session, "REMEMBERED_CALLS", 16)
     with od.check("910b"):
         x = torch.ones(2, 2, dtype=torch.float64, device="npu")
         sizes = []

@@ -7,8 +7,6 @@ import torch
 import torch.nn.functional as F
 
 import opdispatch as od
-from opdispatch import registry
-from opdispatch.npu.mapping import facts
 
 attend = F.scaled_dot_product_attention
 
@@ -240,8 +238,3 @@ def test_an_error_of_the_script_s_own_is_pytorch_s():
     with od.check(compute="opdispatch") as report, pytest.raises(IndexError):
         F.embedding(torch.tensor([5]).npu(), ones(2, 2))
     assert not report.findings
-
-
-def test_the_mapping_names_known_ops():
-    named = {name for names in facts.CALLS.values() for name in names}
-    assert {name for name in named if name.lower() not in registry.current().ops} == {"RemainderScalarTensor"}

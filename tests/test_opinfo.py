@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 import opdispatch as od
-from opdispatch.npu.device import values
+from opdispatch.npu.device import our_values
 
 CHUNKS = 8
 # Their results are random or uninitialised, or the samples name a CPU device or a sparse layout.
@@ -59,8 +59,8 @@ def compare(info, sample, dtype):
 def test_samples_match_the_cpu(chunk, full, monkeypatch):
     from torch.testing._internal.common_methods_invocations import op_db
 
-    ours, by_opdispatch = [], values.by_opdispatch
-    monkeypatch.setattr(values, "by_opdispatch", lambda *args: (by_opdispatch(*args), ours.append(1))[0])
+    ours, by_opdispatch = [], our_values.by_opdispatch
+    monkeypatch.setattr(our_values, "by_opdispatch", lambda *args: (by_opdispatch(*args), ours.append(1))[0])
     dtypes = (torch.float32, torch.int64, torch.bool, torch.bfloat16) if full else (torch.float32,)
     infos = [info for info in op_db if (not is_skipped(info.name) if full else info.name in QUICK)][chunk::CHUNKS]
     failures = {}

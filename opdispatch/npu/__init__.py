@@ -11,23 +11,21 @@ import torch
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.compat import collectives, patches, torch_npu_api
-from opdispatch.npu.device import allocations, autocast, kernel, transfers, undecomposed
-from opdispatch.npu.mapping import facts
-from opdispatch.npu.mapping.adapters import is_fused_foreach
-from opdispatch.npu.mapping.calls import Aten
+from opdispatch.npu.device import allocations, attention, autocast, kernel, transfers, undecomposed
+from opdispatch.npu.mapping.adapters import foreach
+from opdispatch.npu.mapping.calls import AtenOp
+from opdispatch.registry.aten.facts import AtenFacts
 from opdispatch.reports.session import Session
 
 
 @functools.cache
-def _lacking(op: Any) -> Aten:
-    """An op with no kernel. Outside aten, torch_npu or the op's own package may have one that is not known here."""
-    aten = Aten(op.name(), op)
-    aten.is_fallback = op.namespace == "aten"
-    return aten
+def _described(op: Any) -> AtenOp:
+    """Outside aten, torch_npu or the op's own package may have a kernel that is not known here."""
+    return AtenOp(op.name(), op, needs_route=op.namespace == "aten")
 
 
 def _fallback(op: Any, *args: Any, **kwargs: Any) -> Any:
-    return kernel.run(_lacking(op), *args, **kwargs)
+    return kernel.run(_described(op), *args, **kwargs)
 
 
 def _sparse(*args: Any, **kwargs: Any) -> Any:
@@ -40,20 +38,35 @@ def _without_nesting(*args: Any) -> bool:
     return False
 
 
+def _run_foreach(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
+    session = state.current_session()
+    if session and foreach.is_fused(aten, aten.bind(args, kwargs), session.target):
+        return kernel.run(aten, *args, **kwargs)
+    return torch_internals.cpu_kernel(aten.function)(*args, **kwargs)  # PyTorch's loop over the ordinary op
+
+
 def _kernel(name: str) -> Callable[..., Any]:
-    described = functools.cache(lambda: Aten(f"aten::{name}", torch_internals.overload(name)))
-
-    def foreach(*args: Any, **kwargs: Any) -> Any:
-        aten = described()
-        if state.sessions and is_fused_foreach(aten, aten.bind(args, kwargs), state.sessions[-1].arch):
-            return kernel.run(aten, *args, **kwargs)
-        return torch_internals.cpu_kernel(aten.function)(*args, **kwargs)  # PyTorch's loop over the ordinary op
-
-    return foreach if name.startswith("_foreach") else lambda *args, **kwargs: kernel.run(described(), *args, **kwargs)
+    # A script uses few of the ops, so each schema is read on the first call.
+    described = functools.cache(lambda: _described(torch_internals.overload(name)))
+    run = _run_foreach if name.startswith("_foreach") else kernel.run
+    return lambda *args, **kwargs: run(described(), *args, **kwargs)
 
 
-@functools.cache
-def _install() -> None:
+def _register_routes(facts: AtenFacts) -> None:
+    """Give the device the kernels that torch_npu has. PyTorch decomposes the other ops, or calls the fallback."""
+    for name in facts.registered():
+        if torch_internals.overload(name) is None:
+            continue
+        if facts.route(name).kept_whole:
+            undecomposed.keep_whole(_described(torch_internals.overload(name)))
+        else:
+            torch_internals.register(name, _kernel(name))
+
+
+def _install(facts: AtenFacts) -> None:
+    """PyTorch keeps registrations for good, so the facts at the first check decide which ops it decomposes."""
+    if state.device.is_installed:
+        return
     if not torch_internals.has_python_back_ends():
         raise DispatchError(f"check needs torch 2.13 or later, and this is {torch.__version__}")
     if name := torch_internals.installed_device_name():
@@ -61,26 +74,27 @@ def _install() -> None:
     torch_internals.install(torch_npu_api)
     torch_internals.register_fallback(_fallback)
     with warnings.catch_warnings(action="ignore"):
-        for name in {*facts.CALLS, *facts.LISTS["unknown"], *facts.LISTS["on_host"]} - facts.LISTS["kept_whole"]:
-            if torch_internals.overload(name) is not None:
-                torch_internals.register(name, _kernel(name))
+        _register_routes(facts)
+        autocast.register(facts)
         for name in ("_to_sparse", "_to_sparse.sparse_dim"):
             torch_internals.register(name, _sparse)
         torch_internals.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, torch_internals.SPARSE_KEY)
         torch_internals.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
-        for part in (allocations, transfers, undecomposed, autocast, collectives):
+        for part in (allocations, transfers, undecomposed, attention, collectives):
             part.register()
+    state.device.is_installed = True
 
 
 @contextlib.contextmanager
 def simulating(session: Session) -> Iterator[None]:
     """Make the device available, and record in this session. The device's name outlasts the block."""
-    _install()
+    _install(session.target.aten)
+    outer = state.current_session()
     with contextlib.ExitStack() as stack:
-        if not state.sessions:
+        if outer is None:
             patches.apply(stack)
-        elif state.sessions[-1].arch is session.arch:
-            session.jit_compile = state.sessions[-1].jit_compile
-        state.sessions.append(session)
-        stack.callback(state.sessions.remove, session)
+        elif outer.target == session.target:
+            session.jit_compile = outer.jit_compile
+        state.device.sessions.append(session)
+        stack.callback(state.device.sessions.remove, session)
         yield

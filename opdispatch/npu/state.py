@@ -1,61 +1,92 @@
 """What the simulated device keeps between calls: the open checks, its generator, and the lines of forward calls."""
 
 import threading
+from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any
 
 import torch
 
 from opdispatch.core.errors import NO_KERNEL, DispatchError
 from opdispatch.npu import torch_internals
+from opdispatch.registry import scope
+from opdispatch.registry.target import Target
 from opdispatch.reports import sites
+from opdispatch.reports.model import Kind
 from opdispatch.reports.session import Note, Session
 
 REMEMBERED_NODES = 1 << 16
+MOST_NODES_PER_CALL = 64  # any earlier ones were made by work on the host
 
-sessions: list[Session] = []  # the innermost is last
-config = SimpleNamespace(allow_internal_format=None)
-generator = torch.Generator()
-generator.manual_seed(torch.initial_seed())
+
+@dataclass
+class Device:
+    """PyTorch has one `npu` in a process, so there is one of these."""
+
+    is_installed: bool = False  # PyTorch knows it
+    sessions: list[Session] = field(default_factory=list)  # the open checks; the innermost is last
+    index: int = 0  # what torch.npu.set_device chose
+    config: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(allow_internal_format=None))
+    generator: torch.Generator = field(default_factory=lambda: torch.Generator().manual_seed(torch.initial_seed()))
+    peak_bytes: int = 0  # since torch.npu.reset_peak_memory_stats
+
+    @property
+    def allocated_bytes(self) -> int:
+        return torch_internals.Memory.live
+
+
+device = Device()
 
 
 class _Thread(threading.local):
-    next_node = 0
+    next_node = 0  # the first autograd node whose line is not remembered yet
 
 
-thread = _Thread()
+_thread = _Thread()
+# A ring of autograd nodes' numbers, each with the line that made the node.
 _forward_sites: list[tuple[int, sites.Site] | None] = [None] * REMEMBERED_NODES
 
 
+def current_session() -> Session | None:
+    return device.sessions[-1] if device.sessions else None
+
+
+def current_target() -> Target:
+    return device.sessions[-1].target if device.sessions else scope.current_target()
+
+
 def keeps_shapes_only() -> bool:
-    return bool(sessions) and sessions[-1].compute == "none"
+    return bool(device.sessions) and device.sessions[-1].compute == "none"
 
 
 def note_forward() -> None:
     """Remember the line that made the autograd nodes since the last call."""
     end = torch_internals.next_node()
-    if end != thread.next_node:
+    if end != _thread.next_node:
         made_at = site()
-        for number in range(max(thread.next_node, end - 64), end):
+        for number in range(max(_thread.next_node, end - MOST_NODES_PER_CALL), end):
             _forward_sites[number % REMEMBERED_NODES] = number, made_at
-        thread.next_node = end
+        _thread.next_node = end
 
 
 def site() -> sites.Site:
     """The line to blame. In a backward pass that is the forward one, unless the pass runs code of the user's."""
-    if (number := torch_internals.current_node()) is None:
+    number = torch_internals.current_node()
+    if number is None:
         return sites.here()
     if sites.has_users_under(torch_internals.run_backward.__code__):
         return sites.here()._replace(backward=True)
     remembered = _forward_sites[number % REMEMBERED_NODES]
-    found = remembered[1] if remembered and remembered[0] == number else sites.here()
-    return found._replace(backward=True)
+    if remembered is not None:
+        remembered_number, made_at = remembered
+        if remembered_number == number:
+            return made_at._replace(backward=True)
+    return sites.here()._replace(backward=True)
 
 
-def report(kind: Any, message: str, fix: str | None = None, aten: str | None = None) -> None:
+def report(kind: Kind, message: str, fix: str | None = None, aten: str | None = None) -> None:
     """A finding that no plan gave."""
-    if sessions:
-        sessions[-1].add(Note(kind, message, fix), aten, site())
+    if device.sessions:
+        device.sessions[-1].add(Note(kind, message, fix), aten, site())
 
 
 def not_simulated(what: str) -> DispatchError:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from opdispatch.registry.facts import Registry
@@ -15,7 +15,6 @@ BUILT_IN = FACTS_FOLDER / "registry.yaml"
 VARIABLE = "OPDISPATCH_REGISTRY"
 
 in_force: Registry | None = None  # None until the first use; `current` reads the files then
-_listeners: list[Callable[[], None]] = []
 _lock = threading.RLock()
 
 if hasattr(os, "register_at_fork"):
@@ -40,17 +39,9 @@ def _read() -> Registry:
     return current()
 
 
-def on_change(listener: Callable[[], None]) -> Callable[[], None]:
-    """Call this whenever the facts change, to drop what was derived from them."""
-    _listeners.append(listener)
-    return listener
-
-
 def install(registry: Registry) -> None:
     global in_force
     in_force = registry
-    for listener in _listeners:
-        listener()
 
 
 @contextlib.contextmanager

@@ -5,13 +5,18 @@ import functools
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import unknown
 from opdispatch.core.signature import Signature
 from opdispatch.registry.options import Options
 from opdispatch.registry.traits import Traits
+
+if TYPE_CHECKING:
+    from opdispatch.registry.aten.facts import AtenFacts
+    from opdispatch.registry.document import Document
+    from opdispatch.registry.schema import AtenEntry
 
 T = TypeVar("T")
 Chips = frozenset[str] | None  # None is every chip
@@ -98,6 +103,15 @@ class Op:
         return self.written is not None
 
 
+@dataclass(frozen=True)
+class AtenSource:
+    """aten.yaml or an amendment of it, and where it was written."""
+
+    entry: "AtenEntry"
+    document: "Document"
+    place: tuple[str, ...] = ()
+
+
 def spelling(name: str) -> str:
     """An architecture's name without what people vary: case, separators and the word Ascend."""
     return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
@@ -116,6 +130,8 @@ class Registry:
         self.ops: dict[str, Op] = {}  # by lower-case name
         self.overlays: list[Path] = []
         self.spellings: dict[str, str] = {}
+        self.aten_amendments: tuple[AtenSource, ...] = ()  # the later overrides the earlier
+        self.aten = functools.cache(self._aten)
         self.dtypes = functools.cache(self._dtypes)
         self.options = functools.cache(self._options)
 
@@ -123,9 +139,15 @@ class Registry:
         """One that can be amended while calls still use this one."""
         copied = Registry()
         for name, value in vars(self).items():
-            if name not in ("dtypes", "options"):  # the copy has caches of its own
+            if name not in ("aten", "dtypes", "options"):  # the copy has caches of its own
                 setattr(copied, name, copy.copy(value))
         return copied
+
+    def _aten(self, arch: Architecture) -> "AtenFacts":
+        """What torch_npu does on one chip. Most commands never ask, so aten.yaml is read only here."""
+        from opdispatch.registry.aten.loader import resolve
+
+        return resolve(self, arch)
 
     def _dtypes(self, listed: DtypeList, arch: Architecture) -> frozenset[str]:
         """The dtypes of a list on one chip."""

@@ -3,19 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
-from opdispatch.registry.facts import Architecture, ByChip, Kernel, Op, Registry, spelling
+from opdispatch.registry.facts import Architecture, AtenSource, ByChip, Kernel, Op, Registry, spelling
 from opdispatch.registry.lists import ListReader, split
 from opdispatch.registry.options import options_of
 from opdispatch.registry.schema import ArchitectureEntry, BuiltIn, KernelEntry, OpEntry, OpFacts, Overlay
 from opdispatch.registry.traits import Traits
 
 MAX_FILES = 64
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None:
@@ -31,6 +34,8 @@ def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None
         loader.add()
     for loader in loaders:
         loader.check_references()
+    if any(loader.file.aten for loader in loaders):
+        registry.aten(registry.architecture(registry.default_architecture))  # finds the mistakes for every chip
     if model is Overlay:
         registry.overlays.append(path.resolve())
 
@@ -38,6 +43,19 @@ def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None
 def _arguments(op: Op) -> list[str]:
     """The names that `accepts` may use."""
     return [*op.signature.names, *op.signature.outputs, *op.deferred] if op.family else list(op.accepts)
+
+
+def validated(model: type[Model], data: object, document: Document) -> Model:
+    """A file's data as a model, or an error with the line."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as invalid:
+        problem = max(invalid.errors(), key=lambda problem: len(problem["loc"]))
+        # Pydantic puts the name of a union's member into the place, and reads the chip 950 as a number.
+        place = [part for part in problem["loc"] if part not in ("TwinEntry", "bool", "int", "str")]
+        place = [str(part) if (*place[:at], str(part)) in document.lines else part for at, part in enumerate(place)]
+        messages = {"extra_forbidden": "unknown key", "model_type": "this must be a mapping of keys to values"}
+        raise document.error(place, messages.get(problem["type"], problem["msg"])) from None
 
 
 class _Loader(ListReader):
@@ -49,15 +67,8 @@ class _Loader(ListReader):
             data = {key: value for key, value in data.items() if value is not None}
             if isinstance(version := data.get("version"), int) and version > 1:
                 raise document.error(["version"], f"this release reads version 1, not {version}")
-        try:
-            self.file = model.model_validate(data)
-        except ValidationError as invalid:
-            problem = max(invalid.errors(), key=lambda problem: len(problem["loc"]))
-            # Pydantic puts the name of a union's member into the place, and reads the chip 950 as a number.
-            place = [part for part in problem["loc"] if part not in ("TwinEntry", "bool", "int", "str")]
-            place = [str(part) if (*place[:at], str(part)) in document.lines else part for at, part in enumerate(place)]
-            messages = {"extra_forbidden": "unknown key", "model_type": "this must be a mapping of keys to values"}
-            raise document.error(place, messages.get(problem["type"], problem["msg"])) from None
+        self.document = document
+        self.file = validated(model, data, document)
 
     def add(self) -> None:
         registry, file = self.registry, self.file
@@ -72,6 +83,8 @@ class _Loader(ListReader):
             for name, entry in getattr(file, section).items():
                 with self.at(section, name):
                     add(name, entry)
+        if file.aten:
+            registry.aten_amendments += (AtenSource(file.aten, self.document, ("aten",)),)
         if file.default_architecture:
             with self.at("default_architecture"):
                 registry.default_architecture = registry.architecture(file.default_architecture).name

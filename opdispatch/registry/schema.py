@@ -85,6 +85,23 @@ class OpEntry(TwinEntry):
     deferred: Words | None = None
 
 
+class AtenEntry(_Sourced):
+    """How torch_npu reaches aclnn. `none` removes an entry, and a list that starts with + or - amends one."""
+
+    rules: dict[str, Rule] = Field({}, description="Switches and thresholds, by chip.")
+    dtypes: dict[str, Dtypes] = Field({}, description="Dtype lists, by chip.")
+    without_facts: Words | None = Field(
+        None, description="aclnn ops that may be named, though the registry lacks them."
+    )
+    instead: dict[str, dict[str, str]] = Field({}, description="By chip, aclnn ops that are called in place of others.")
+    mirrored: dict[str, str] = Field({}, description="Comparisons, turned round for a host scalar on the left.")
+    scalar_first: dict[str, str] = Field({}, description="By aclnn op, the one for a host scalar on the left.")
+    arguments: dict[str, Words] = Field({}, description="By aten op, the arguments that aclnn takes.")
+    lists: dict[str, Words] = Field({}, description="Named lists of aten overloads.")
+    autocast: dict[str, Words] = Field({}, description="By policy, the aten overloads that autocast casts for.")
+    ops: dict[str, Words] = Field({}, description="By aclnn op, the aten overloads that call it.")
+
+
 def _kernel(value: Any) -> Any:
     return {"aicore": value} if isinstance(value, str | list) else value
 
@@ -104,8 +121,10 @@ class Overlay(_Entry):
     dtype_sets: dict[str, Dtypes] = {}
     kernels: dict[str, _Kernel] = {}
     ops: Mapping[str, OpFacts] = {}
+    aten: AtenEntry | None = None
     include: list[str] = Field([], description="Files to read after this one, relative to it.")
 
 
 class BuiltIn(Overlay):
     ops: Mapping[str, OpEntry] = {}
+    aten: None = None  # aten.yaml is read apart, by the commands that need it

@@ -1,9 +1,14 @@
 """What a call is planned for."""
 
+import functools
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from opdispatch.registry.facts import Architecture, DtypeList, Op, Registry
 from opdispatch.registry.options import Options
+
+if TYPE_CHECKING:
+    from opdispatch.registry.aten.facts import AtenFacts
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,11 @@ class Target:
 
     registry: Registry = field(repr=False)
     arch: Architecture
+
+    @functools.cached_property
+    def aten(self) -> "AtenFacts":
+        """What torch_npu does on this chip."""
+        return self.registry.aten(self.arch)
 
     def on(self, arch: str) -> "Target":
         """The same facts, for another chip."""

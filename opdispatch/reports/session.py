@@ -6,13 +6,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from opdispatch import registry
+from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import INVALID_ARGUMENT, DispatchError, unknown
 from opdispatch.registry import scope
+from opdispatch.registry.target import Target
 from opdispatch.reports import sites
 from opdispatch.reports.model import Code, Finding, Kind, Report, Run
 from opdispatch.traces import Trace
 
 COMPUTE_MODES = ("torch", "opdispatch", "none")
+REMEMBERED_CALLS = 4096
+
+_SIZE = re.compile(r"(?P<number>\d{1,15}(?:\.\d+)?) ?(?P<prefix>[kmgt]i?)?(?P<bytes>b)?")
+_POWERS = {"k": 1, "m": 2, "g": 3, "t": 4}
 
 
 class Note(NamedTuple):
@@ -30,29 +36,44 @@ class Note(NamedTuple):
 
 
 def parse_size(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?)b?|b?)", text.strip().lower())
-    if not match or not float(match[1]):
+    """Bytes. As in dd, 1GB is a power of 1000, and 1G and 1GiB are powers of 1024."""
+    match = _SIZE.fullmatch(text.strip().lower())
+    if not match or float(match["number"]) == 0:
         raise DispatchError(f"a size of memory is written like 64GiB or 500MB, not {text!r:.80}")
-    base = 1000 if text.strip().lower().endswith("b") and not match[3] else 1024
-    return int(float(match[1]) * base ** " kmgt".index(match[2] or " "))
+    number, prefix = float(match["number"]), match["prefix"]
+    if not prefix:
+        return int(number)
+    base = 1000 if match["bytes"] and not prefix.endswith("i") else 1024
+    return int(number * base ** _POWERS[prefix.removesuffix("i")])
 
 
 class Session:
     def __init__(self, arch: str | None, compute: str = "torch", strict: bool = False, memory: int | None = None):
         if compute not in COMPUTE_MODES:
             raise unknown("compute mode", compute, COMPUTE_MODES)
-        self.arch, self.compute, self.strict, self.memory = scope.current_target(arch).arch, compute, strict, memory
+        self._target = scope.current_target(arch)
+        self.compute = compute
+        self.strict = strict
+        self.memory = memory
         self.trace: Trace | None = None
         self.after_call: Callable[[], None] | None = None
         self.jit_compile: bool | None = None  # None until the script chooses
-        self.verdicts: dict[tuple[Any, ...], Any] = {}
-        self.has_warned_of_jit = self.has_said_cuda = False
+        self.verdicts: BoundedCache[tuple[Any, ...], Any] = BoundedCache(REMEMBERED_CALLS)
+        self.has_warned_of_jit = False
+        self.has_said_cuda = False
         self.rank = ""  # in its process group, where that is not in the environment
         self.restart()
 
+    @property
+    def target(self) -> Target:
+        """The check's chip with the facts in force, which the script may amend as it runs."""
+        if self._target.registry is not registry.in_force:
+            self._target = scope.current_target(self._target.arch.name)
+        return self._target
+
     def restart(self) -> None:
-        self.run = Run(self.arch.name)
-        self.report = Report([], [self.run], registry.current().facts_date)
+        self.run = Run(self.target.arch.name)
+        self.report = Report([], [self.run], self.target.registry.facts_date)
         self.dtypes_seen: set[Any] = set()
         self._findings: dict[tuple[Any, ...], Finding] = {}
 
@@ -60,21 +81,39 @@ class Session:
         """Count a finding. Shapes are no part of its identity, so memory is bounded by the size of the code."""
         site = site or sites.here()
         key = (note.kind, note.code, aten, note.op, note.kernel, note.dtype, site)
-        if (finding := self._findings.get(key)) is None:
-            place, rank = sites.place(site), self.rank or os.environ.get("RANK", "")
-            finding = self._findings[key] = Finding(
-                *(note.kind, self.arch.name, aten, note.op, note.kernel, 0, place.file, place.line, note.message),
-                source=place.source,
-                library=site.library and f"{sites.short_path(site.library[0])}:{site.library[1]}",
-                backward=site.backward,
-                dtype=note.dtype,
-                fix=note.fix,
-                code=note.code,
-                ranks=[int(rank)] if rank.isdecimal() else [],
-            )
+        finding = self._findings.get(key)
+        if finding is None:
+            finding = self._new_finding(note, aten, site)
+            self._findings[key] = finding
             self.report.findings.append(finding)
         finding.count += 1
         finding.bytes += note.nbytes
         if self.strict and note.kind == "refused":
             lead = f"call aclnn{note.op} failed, error code is {note.status}: " if note.op else ""
             raise DispatchError(lead + note.message, note.status, chip_refuses=True)
+
+    def _new_finding(self, note: Note, aten: str | None, site: sites.Site) -> Finding:
+        place = sites.place(site)
+        rank = self.rank or os.environ.get("RANK", "")
+        library = None
+        if site.library:
+            library_file, library_line = site.library
+            library = f"{sites.short_path(library_file)}:{library_line}"
+        return Finding(
+            kind=note.kind,
+            arch=self.run.arch,
+            aten=aten,
+            op=note.op,
+            kernel=note.kernel,
+            count=0,
+            file=place.file,
+            line=place.line,
+            message=note.message,
+            source=place.source,
+            library=library,
+            backward=site.backward,
+            dtype=note.dtype,
+            fix=note.fix,
+            code=note.code,
+            ranks=[int(rank)] if rank.isdecimal() else [],
+        )

@@ -45,9 +45,9 @@ def _run(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     with torch_internals.no_torch_function():
         results = op(*mapped(lowered, args), **mapped(lowered, kwargs))
     _spread_placeholders(list(originals.values()))
-    if state.sessions:
+    if state.device.sessions:
         note = Note("not_modelled", "collectives ran on gloo; what hccl accepts and launches is not modelled")
-        recording.record(state.sessions[-1], op.name(), Verdict([note], coverage="not_modelled"), start_ns)
+        recording.record(state.device.sessions[-1], op.name(), Verdict([note], coverage="not_modelled"), start_ns)
     return mapped(lambda x: originals.get(x, x), results)
 
 

@@ -19,7 +19,7 @@ Function = Callable[..., Any]
 
 
 def report(what: str, instead: str) -> None:
-    for session in state.sessions:
+    for session in state.device.sessions:
         session.has_said_cuda = True
     if TRANSFER not in sys.modules:
         state.report("porting", f"{what} needs CUDA; it went to the NPU for this check", f"use {instead}")
@@ -138,7 +138,7 @@ def to_cuda(tensor: torch.Tensor, device: Any = None, non_blocking: bool = False
 
 
 def _is_redirecting() -> bool:
-    return bool(state.sessions) and (state.sessions[0].has_said_cuda or TRANSFER in sys.modules)
+    return bool(state.device.sessions) and (state.device.sessions[0].has_said_cuda or TRANSFER in sys.modules)
 
 
 def believing_script(original: Any) -> property:

@@ -35,7 +35,7 @@ def _on_gloo(original: Callable[..., Any], default_is_gloo: bool) -> Callable[..
             arguments.pop("pg_options", None)
         arguments.pop("device_id", None)
         group = original(**arguments)
-        for session in state.sessions:
+        for session in state.device.sessions:
             session.rank = str(dist.get_rank())
         return group
 

@@ -11,11 +11,7 @@ from opdispatch.api.tensor import REPOINTABLE
 from opdispatch.core.errors import refusal
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device.undecomposed import as_op, run_whole
-from opdispatch.npu.mapping import facts
-from opdispatch.npu.mapping.adapters import adapts
-from opdispatch.npu.mapping.calls import Aten, Call, dtype_name
-from opdispatch.npu.mapping.standard import Arguments, Steps, as_they_are, strays, uploaded
-from opdispatch.registry.facts import Architecture
+from opdispatch.npu.mapping.calls import dtype_name
 
 # The permutation that gives [batch, heads, sequence, size] from each layout, once the heads are split off.
 _ORDERS = {"BNSD": (0, 1, 2, 3), "BSND": (0, 2, 1, 3), "BSH": (0, 2, 1, 3), "SBH": (1, 2, 0, 3)}
@@ -97,17 +93,6 @@ _ROTARY_MUL = as_op("npu::npu_rotary_mul", _rotary_mul)
 _SWIGLU = as_op("npu::npu_swiglu", _swiglu)
 _ATTENTION = as_op("npu::npu_fusion_attention", _fusion_attention)
 _ATTENTION.is_random = True
-
-
-@adapts("npu_rms_norm")
-def _rms_norm_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
-    yield from strays(op, arguments, ["x", "gamma"], "RmsNorm")
-    yield Call("RmsNorm", uploaded(list(arguments.values())), finish=as_they_are)
-
-
-@adapts("npu_fusion_attention")
-def _attention_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
-    yield Call(facts.on_chip("FlashAttentionScore", arch), [arguments["query"]], by_dtype=True)
 
 
 def npu_rms_norm(self: torch.Tensor, gamma: torch.Tensor, epsilon: float = 1e-6) -> Any:

@@ -9,7 +9,6 @@ import torch
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.compat import cuda
 from opdispatch.npu.compat.cuda import redirected
-from opdispatch.npu.mapping import facts
 from opdispatch.reports import sites
 
 Function = Callable[..., Any]
@@ -95,7 +94,7 @@ def printing_on_host(original: Function) -> Function:
 
 
 def _report_indices() -> None:
-    if facts.on_chip("MaxPool2dWithMask", state.sessions[-1].arch) == "MaxPool2dWithMask":
+    if state.current_target().aten.on_chip("MaxPool2dWithMask") == "MaxPool2dWithMask":
         indices = "an int8 mask of another shape"
         fix = "compute the indices on the CPU"
     else:
@@ -109,7 +108,7 @@ def reporting_indices(original: Function) -> Function:
     """For max_pool2d. Only a script that asks for the indices comes this way."""
 
     def pool(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-        if x.is_npu and state.sessions:
+        if x.is_npu and state.device.sessions:
             _report_indices()
         return original(x, *args, **kwargs)
 

@@ -11,26 +11,22 @@ from typing import Any
 
 import torch
 
-from opdispatch.npu import state, torch_internals
-from opdispatch.npu.device import recording
-from opdispatch.npu.mapping import facts
-from opdispatch.registry import scope
-from opdispatch.registry.facts import Architecture
+from opdispatch.npu import state
+from opdispatch.registry.aten.facts import Behaviour
 
 DEFAULT_MEMORY = 64 << 30
 
 __path__: list[str] = []  # so that `torch.npu.amp` can be imported
 random = utils = memory = sys.modules[__name__]
-config = state.config
+config = state.device.config
 matmul = SimpleNamespace(allow_hf32=False)
 conv = SimpleNamespace(allow_hf32=True)
-default_generators = (state.generator,)
+default_generators = (state.device.generator,)
 _initialized = True  # or checkpointing would not save the generator
-_current = 0
 
 
-def _arch() -> Architecture:
-    return state.sessions[-1].arch if state.sessions else scope.current_target().arch
+def _behaviour() -> Behaviour:
+    return state.current_target().aten.behaviour
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
@@ -53,7 +49,7 @@ def _is_in_bad_fork() -> bool:
 
 
 def device_count() -> int:
-    if not state.sessions:
+    if not state.device.sessions:
         return 0
     visible = os.environ.get("ASCEND_RT_VISIBLE_DEVICES")
     if visible is None:
@@ -62,18 +58,17 @@ def device_count() -> int:
 
 
 def current_device() -> int:
-    return _current
+    return state.device.index
 
 
 def set_device(device: Any) -> None:
-    global _current
     index = device if isinstance(device, int) else torch.device(device).index
-    _current = index or 0
+    state.device.index = index or 0
 
 
 @contextlib.contextmanager
 def device(device: Any) -> Iterator[None]:
-    before = _current
+    before = state.device.index
     set_device(before if device is None else device)
     try:
         yield
@@ -85,11 +80,11 @@ def get_device_name(device_name: Any = None) -> str:
     # Unless the devices are listed, a script may count on as many as its own machine has.
     if isinstance(device_name, int) and "ASCEND_RT_VISIBLE_DEVICES" in os.environ and device_name >= device_count():
         raise AssertionError("Invalid device id")
-    return facts.soc(_arch())[0]
+    return _behaviour().soc_name
 
 
 def get_soc_version() -> int:
-    return facts.soc(_arch())[1]
+    return _behaviour().soc_version
 
 
 def get_cann_version(module: str = "CANN") -> str:
@@ -109,11 +104,11 @@ def get_device_capability(device: Any = None) -> None:
 
 
 def is_bf16_supported(including_emulation: bool = False) -> bool:
-    return facts.holds("reports_bfloat16", _arch())
+    return _behaviour().reports_bfloat16
 
 
 def is_support_inf_nan() -> bool:
-    return facts.holds("has_inf_nan", _arch())
+    return _behaviour().has_inf_nan
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
@@ -123,21 +118,21 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 
 def set_compile_mode(jit_compile: bool = False) -> None:
-    for session in state.sessions:
-        session.jit_compile = jit_compile and bool(session.arch.traits.aclop)
+    for session in state.device.sessions:
+        session.jit_compile = jit_compile and bool(session.target.arch.traits.aclop)
 
 
 def is_jit_compile_false() -> bool:
-    chosen = state.sessions[-1].jit_compile if state.sessions else None
-    return not (facts.holds("jit_compile", _arch()) if chosen is None else chosen)
+    chosen = state.device.sessions[-1].jit_compile if state.device.sessions else None
+    return not (_behaviour().jit_compile if chosen is None else chosen)
 
 
 def memory_allocated(device: Any = None) -> int:
-    return torch_internals.Memory.live
+    return state.device.allocated_bytes
 
 
 def max_memory_allocated(device: Any = None) -> int:
-    return max(recording.peak_bytes, memory_allocated())
+    return max(state.device.peak_bytes, memory_allocated())
 
 
 memory_reserved = memory_cached = memory_allocated
@@ -145,7 +140,7 @@ max_memory_reserved = max_memory_cached = max_memory_allocated
 
 
 def reset_peak_memory_stats(device: Any = None) -> None:
-    recording.peak_bytes = 0
+    state.device.peak_bytes = 0
 
 
 reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
@@ -162,7 +157,7 @@ def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
 
 
 def _total_memory() -> int:
-    chosen = state.sessions[-1].memory if state.sessions else None
+    chosen = state.device.sessions[-1].memory if state.device.sessions else None
     return chosen or DEFAULT_MEMORY
 
 
@@ -173,24 +168,24 @@ def mem_get_info(device: Any = None) -> tuple[int, int]:
 
 
 def manual_seed(seed: int) -> None:
-    state.generator.manual_seed(int(seed))
+    state.device.generator.manual_seed(int(seed))
 
 
 def seed() -> None:
-    state.generator.seed()
+    state.device.generator.seed()
 
 
 manual_seed_all = manual_seed
 seed_all = seed
-initial_seed = state.generator.initial_seed
+initial_seed = state.device.generator.initial_seed
 
 
 def get_rng_state(device: Any = "npu") -> torch.Tensor:
-    return state.generator.get_state()
+    return state.device.generator.get_state()
 
 
 def set_rng_state(new_state: torch.Tensor, device: Any = "npu") -> None:
-    state.generator.set_state(new_state.cpu())
+    state.device.generator.set_state(new_state.cpu())
 
 
 def get_rng_state_all() -> list[torch.Tensor]:
@@ -198,7 +193,7 @@ def get_rng_state_all() -> list[torch.Tensor]:
 
 
 def set_rng_state_all(new_states: list[torch.Tensor]) -> None:
-    set_rng_state(new_states[_current % len(new_states)])
+    set_rng_state(new_states[state.device.index % len(new_states)])
 
 
 class Event:

@@ -31,8 +31,8 @@ def _host_device_for(size: Any, dtype: torch.dtype | None) -> str:
 
 def _put_on_device(host: torch.Tensor) -> torch.Tensor:
     tensor = kernel.new_tensor(host)
-    if state.sessions:
-        recording.note_memory(state.sessions[-1])
+    if state.device.sessions:
+        recording.note_memory(state.device.sessions[-1])
     return tensor
 
 

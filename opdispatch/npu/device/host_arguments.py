@@ -1,92 +1,72 @@
-"""A call's arguments as host tensors, and torch_npu's checks of the memory that they share."""
+"""A call on the device, with its arguments as host tensors over the same memory."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from opdispatch.core.layouts import is_broadcast
 from opdispatch.npu import torch_internals
-from opdispatch.npu.mapping.adapters import is_masked_fill
-from opdispatch.npu.mapping.calls import Aten, Host, mapped, tensors_in
+from opdispatch.npu.mapping.calls import Arguments, AtenOp, FromHost, mapped, tensors_in
+from opdispatch.registry.target import Target
 
 
-class Lowered:
-    """A call's arguments as host tensors, and a key that holds all that its verdict depends on."""
+class AtenCall:
+    """One call of an aten op. Its `key` holds all that the verdict depends on."""
 
-    def __init__(self, aten: Aten, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+    def __init__(self, aten: AtenOp, target: Target, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
         self.aten = aten
-        self.parts: list[Any] = [aten, *kwargs]
+        self.target = target
+        self.route = target.aten.route(aten.overload)
         self.originals: dict[int, torch.Tensor] = {}  # device tensors, by their alias's id
-        self.aliases: dict[int, torch.Tensor] = {}
-        self.is_placeholder = self.is_hollow = False
-        self.args = [self._lower(value) for value in args]
-        self.kwargs = {name: "cpu" if name == "device" else self._lower(value) for name, value in kwargs.items()}
+        self.aliases: dict[int, torch.Tensor] = {}  # host aliases, by their device tensor's id
+        self.is_placeholder = False  # some input's values are made up
+        self.is_hollow = False  # some input has no values at all, only a shape
+        self._key_parts: list[Any] = [target, aten, *kwargs]
+        self.args = [self._on_host(value) for value in args]
+        self.kwargs = {name: "cpu" if name == "device" else self._on_host(value) for name, value in kwargs.items()}
         self.kwargs.pop("pin_memory", None)
-        self.key = tuple(self.parts)
+        self.key = tuple(self._key_parts)
 
-    def _lower(self, value: Any) -> Any:
+    def _on_host(self, value: Any) -> Any:
+        """An argument as a CPU kernel takes it. This also adds it to the key, since every call pays for each pass."""
         if isinstance(value, torch.Tensor):
-            self.parts += value.dtype, value.shape, value.stride()
+            self._key_parts += value.dtype, value.shape, value.stride()
             if value.is_cpu or value.is_meta:
-                self.parts.append(value.item() if value.is_cpu and not value.dim() else "host")
+                is_scalar = value.is_cpu and value.dim() == 0
+                self._key_parts.append(value.item() if is_scalar else "host")
                 return value
-            if id(value) in self.aliases:
-                self.parts.append(list(self.aliases).index(id(value)))
-                return self.aliases[id(value)]
-            memory = torch_internals.memory_of(value)
-            host = self.aliases[id(value)] = torch_internals.alias(value, memory)
-            self.originals[id(host)] = value
-            if not value.is_contiguous():
-                self.parts += value.storage_offset(), memory.nbytes
-            if memory.is_placeholder:
-                self.is_placeholder, self.is_hollow = True, self.is_hollow or host.is_meta
-            return host
+            return self._alias(value)
         if isinstance(value, list | tuple):
-            self.parts.append(len(value))
-            return [self._lower(member) for member in value]
-        self.parts += type(value), None if isinstance(value, torch_internals.RealGenerator) else value
+            self._key_parts.append(len(value))
+            return [self._on_host(member) for member in value]
+        self._key_parts += type(value), None if isinstance(value, torch_internals.RealGenerator) else value
         return value
 
-    def arguments(self) -> dict[str, Any]:
+    def _alias(self, tensor: torch.Tensor) -> torch.Tensor:
+        if id(tensor) in self.aliases:  # the plan may depend on which arguments are one tensor
+            self._key_parts.append(list(self.aliases).index(id(tensor)))
+            return self.aliases[id(tensor)]
+        memory = torch_internals.memory_of(tensor)
+        alias = torch_internals.alias(tensor, memory)
+        self.aliases[id(tensor)] = alias
+        self.originals[id(alias)] = tensor
+        if not tensor.is_contiguous():
+            self._key_parts += tensor.storage_offset(), memory.nbytes
+        if memory.is_placeholder:
+            self.is_placeholder = True
+            self.is_hollow |= alias.is_meta
+        return alias
+
+    def is_on_device(self, tensor: torch.Tensor) -> bool:
+        return id(tensor) in self.originals
+
+    def by_name(self) -> Arguments:
+        return self.aten.bind(self.args, self.kwargs)
+
+    def for_adapters(self) -> Arguments:
         """By name, with the tensors that came from the host marked."""
-        return mapped(lambda x: x if id(x) in self.originals else Host(x), self.aten.bind(self.args, self.kwargs))
+        return mapped(lambda x: x if self.is_on_device(x) else FromHost(x), self.by_name())
 
     def written(self) -> list[torch.Tensor]:
-        arguments = self.aten.bind(self.args, self.kwargs)
+        arguments = self.by_name()
         return list(tensors_in([arguments[name] for name in self.aten.written]))
-
-
-def _span(x: torch.Tensor) -> range:
-    start = x.storage_offset() * x.element_size()
-    return range(start, start + x.numel() * x.element_size())
-
-
-def _sharing(out: torch.Tensor, x: torch.Tensor) -> str | None:
-    """How much of their memory two tensors share, as far as PyTorch's test can tell."""
-    if x is out:
-        return "all"
-    if x.untyped_storage() is not out.untyped_storage() or not (x.is_contiguous() and out.is_contiguous()):
-        return None
-    mine, theirs = _span(out), _span(x)
-    return "all" if mine == theirs else "part" if max(mine.start, theirs.start) < min(mine.stop, theirs.stop) else None
-
-
-def overlap(call: Lowered) -> str | None:
-    """Why torch_npu's overlap check fails, if it does."""
-    aten, arguments = call.aten, call.aten.bind(call.args, call.kwargs)
-    if aten.base == "_index_put_impl_" and is_masked_fill(arguments):
-        return None
-    inputs = list(tensors_in([arguments[name] for name in aten.checked_inputs]))
-    for out in tensors_in([arguments[name] for name in aten.written]):
-        if id(out) not in call.originals or not out.numel():
-            continue
-        if not out.is_contiguous() and is_broadcast(out.shape, out.stride()) and not aten.is_in("may_be_expanded"):
-            return "several elements of the written tensor are one place in memory"
-        for x in inputs:
-            sharing = _sharing(out, x)
-            if sharing == "part":
-                return "the written tensor shares part, but not all, of its memory with an input"
-            if sharing and aten.is_in("rejects_aliases"):
-                return "the written tensor is also its own index or source"
-    return None

@@ -6,14 +6,19 @@ from typing import Any
 
 import torch
 
-from opdispatch.npu import state
-from opdispatch.npu.mapping.calls import Aten, like, mapped, tensors_in
+from opdispatch.core.cache import BoundedCache
+from opdispatch.npu import state, torch_internals
+from opdispatch.npu.device import values
+from opdispatch.npu.device.host_arguments import AtenCall
+from opdispatch.npu.mapping.calls import like, mapped, tensors_in
+from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.reports import sites, syntax
+from opdispatch.reports.session import REMEMBERED_CALLS
 
 LARGE = 1024  # elements
-REMEMBERED_CALLS = 4096
 
-_shapes: dict[Any, Any] = {}  # meta kernels are slow, and a model repeats its calls
+# Meta kernels are slow, and a model repeats its calls.
+_meta_results: BoundedCache[Any, Any] = BoundedCache(REMEMBERED_CALLS)
 
 
 def is_large_float(shape: Sequence[int], dtype: torch.dtype) -> bool:
@@ -26,7 +31,10 @@ def as_meta(x: torch.Tensor) -> torch.Tensor:
 
 def made_up(x: torch.Tensor, truth: bool = False) -> torch.Tensor:
     """A stand-in that takes no memory. 1 is safe in a logarithm or a quotient, and 0 is a valid index."""
-    value = truth if x.dtype == torch.bool else int(x.is_floating_point() or x.is_complex())
+    if x.dtype == torch.bool:
+        value: int = truth
+    else:
+        value = 1 if x.is_floating_point() or x.is_complex() else 0
     return torch.full((), value, dtype=x.dtype, device="cpu").expand(x.shape)
 
 
@@ -39,48 +47,76 @@ def kept(x: torch.Tensor, truth: bool = False) -> torch.Tensor:
 
 def on_host(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
     """Zeros in host memory that the system does not commit unless they are written."""
-    pages = mmap.mmap(-1, max(1, torch.Size(shape).numel()) * dtype.itemsize, access=mmap.ACCESS_COPY)
-    tensor = torch.frombuffer(pages, dtype=dtype)[: torch.Size(shape).numel()].view(tuple(shape))
+    elements = torch.Size(shape).numel()
+    pages = mmap.mmap(-1, max(1, elements) * dtype.itemsize, access=mmap.ACCESS_COPY)  # a mapping cannot be empty
+    tensor = torch.frombuffer(pages, dtype=dtype)[:elements].view(tuple(shape))
     tensor.untyped_storage().is_hollow = True
     return tensor.detach()
 
 
-def _results(aten: Aten, key: Any, args: Any, kwargs: Any, real: Callable[..., Any]) -> Any:
-    """From PyTorch's meta kernel, or else from made-up values, if the shape depends on the data or it is read."""
-    if key in _shapes:
-        return _shapes[key]
-    try:
-        results = aten.function(*mapped(as_meta, args), **mapped(as_meta, kwargs) | _on_meta(kwargs))
-    except (RuntimeError, AssertionError):
-        return real(
-            *mapped(lambda x: made_up(x).clone() if aten.written else made_up(x) if x.is_meta else x, [args, kwargs])
-        )
-    if len(_shapes) >= REMEMBERED_CALLS:
-        _shapes.clear()
-    _shapes[key] = results
-    return results
+def has_large_result(call: AtenCall, verdict: Verdict) -> bool:
+    if verdict.largest_float > LARGE:
+        return True
+    is_factory = "device" in call.kwargs
+    size = call.by_name().get("size") if is_factory else None
+    return size is not None and is_large_float(size, call.kwargs.get("dtype") or torch.get_default_dtype())
 
 
-def _on_meta(kwargs: dict[str, Any]) -> dict[str, str]:
-    return {"device": "meta"} if "device" in kwargs else {}
-
-
-def by_shape(aten: Aten, key: Any, args: Sequence[Any], kwargs: dict[str, Any], real: Callable[..., Any]) -> Any:
-    """An op's results, where some input has no data. `real` computes them on host tensors."""
-    arguments = aten.bind(args, kwargs)
-    if aten.written and not aten.outs and (aten.base.endswith("_") or not aten.has_results):
+def by_shape(call: AtenCall) -> Any:
+    """An op's results, where some input has no data."""
+    aten, arguments = call.aten, call.by_name()
+    is_inplace = aten.written and not aten.outs and (aten.base.endswith("_") or not aten.has_results)
+    if is_inplace:
+        written = arguments[aten.written[0]]
         if aten.base == "copy_":  # or memory that was just allocated would keep whatever it held
-            args[0].copy_(made_up(args[0]))
-        return arguments[aten.written[0]] if aten.has_results else None
-    results = _results(aten, key, args, kwargs, real)
+            written.copy_(made_up(written))
+        return written if aten.has_results else None
+    results = _shaped_results(call)
     if not aten.outs:
         return mapped(lambda x: like(x.shape, x.dtype) if x.is_meta else x, results)
     outs = list(tensors_in([arguments[name] for name in aten.outs]))
     for out, result in zip(outs, tensors_in(results), strict=False):
-        if out.shape != result.shape and is_large_float(out.resize_(result.shape).shape, out.dtype):
-            continue  # the device keeps only the shape of it
-        out.copy_(made_up(out, aten.is_in("usually_true")))
-    return None if not aten.has_results else outs[0] if len(outs) == 1 else tuple(outs)
+        if out.shape != result.shape:
+            out.resize_(result.shape)
+            if is_large_float(out.shape, out.dtype):
+                continue  # the device keeps only the shape of it
+        out.copy_(made_up(out, call.route.usually_true))
+    if not aten.has_results:
+        return None
+    return outs[0] if len(outs) == 1 else tuple(outs)
+
+
+def _shaped_results(call: AtenCall) -> Any:
+    """From PyTorch's meta kernel, or else from made-up values, if the shape depends on the data or it is read."""
+    if call.key in _meta_results:
+        return _meta_results[call.key]
+    try:
+        args, kwargs = mapped(as_meta, (call.args, call.kwargs))
+        if "device" in kwargs:
+            kwargs["device"] = "meta"
+        return _meta_results.remember(call.key, call.aten.function(*args, **kwargs))
+    except (RuntimeError, AssertionError):
+        return _from_made_up_values(call)
+
+
+def _from_made_up_values(call: AtenCall) -> Any:
+    def stand_in(x: torch.Tensor) -> torch.Tensor:
+        if call.aten.written:
+            return made_up(x).clone()
+        return made_up(x) if x.is_meta else x
+
+    return values.by_torch(call, mapped(stand_in, call.args), mapped(stand_in, call.kwargs))
+
+
+def note_deciding_input(call: AtenCall) -> None:
+    """Say so if a placeholder decides the shape of a result, or a result that is no tensor."""
+    if call.aten.base == "index":
+        deciding = [x for x in tensors_in(call.by_name()["indices"]) if x.dtype == torch.bool]
+    else:
+        deciding = list(call.aliases.values())
+    on_device = [call.originals[id(x)] for x in deciding if call.is_on_device(x)]
+    if any(torch_internals.memory_of(x).is_placeholder for x in on_device):
+        report_decision("a branch" if call.aten.base == "equal" else "a shape")
 
 
 def report_decision(what: str = "a branch") -> None:

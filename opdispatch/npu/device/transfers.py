@@ -8,23 +8,20 @@ import torch
 
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import allocations, kernel, recording, requests, shape_only
-from opdispatch.npu.mapping.adapters import adapts
-from opdispatch.npu.mapping.calls import Aten, Call, like
-from opdispatch.npu.mapping.standard import Arguments, Steps, as_they_are
+from opdispatch.npu.mapping.calls import AclnnCall, AtenOp, like
 from opdispatch.npu.mapping.verdicts import Verdict, judge
 from opdispatch.npu.torch_internals import aten, memory_of, on_host
-from opdispatch.registry.facts import Architecture
 
 
-def _transfer_calls(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool, is_upload: bool) -> Iterator[Call]:
+def _transfer_calls(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool, is_upload: bool) -> Iterator[AclnnCall]:
     """Between host and device. The host packs and casts, unless the transfer does not block."""
     has_float8 = any("float8" in str(x.dtype) for x in (dst, src))
     if not is_upload and not src.is_contiguous():
-        yield Call("InplaceCopy", [like(src.shape, src.dtype), src], is_hidden=True)
+        yield AclnnCall("InplaceCopy", [like(src.shape, src.dtype), src], is_hidden=True)
     if non_blocking and dst.dtype != src.dtype and not has_float8:
-        yield Call("Cast", [like(src.shape, src.dtype), dst.dtype])
+        yield AclnnCall("Cast", [like(src.shape, src.dtype), dst.dtype])
     if is_upload and not dst.is_contiguous():
-        yield Call("InplaceCopy", [dst, like(dst.shape, dst.dtype)], is_hidden=True)
+        yield AclnnCall("InplaceCopy", [dst, like(dst.shape, dst.dtype)], is_hidden=True)
 
 
 def _is_hollow(x: torch.Tensor) -> bool:
@@ -57,25 +54,20 @@ def _transfer(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool) -> None:
         _upload(dst, src)
     else:
         _download(dst, src)
-    if not state.sessions:
+    if not state.device.sessions:
         return
-    session = state.sessions[-1]
+    session = state.device.sessions[-1]
     on_device = dst if is_upload else src
     if on_device.is_contiguous() and not non_blocking:
         verdict = Verdict()  # the bytes move as they are, with no launch
     else:
-        verdict = judge(_transfer_calls(on_host(dst), on_host(src), non_blocking, is_upload), session.arch)
+        verdict = judge(_transfer_calls(on_host(dst), on_host(src), non_blocking, is_upload), session.target)
     recording.record(session, "aten::copy_", verdict, start_ns)
 
 
-@adapts("copy_")
-def _copy_calls(op: Aten, arguments: Arguments, arch: Architecture) -> Steps:
-    yield Call("InplaceCopy", [arguments["self"], arguments["src"]], finish=as_they_are, is_hidden=op is _HIDDEN_COPY)
-
-
 # One op twice, so that the two kinds of copy are judged and remembered apart.
-_ASKED_COPY = Aten("aten::copy_", aten.copy_.default)
-_HIDDEN_COPY = Aten("aten::copy_", aten.copy_.default)
+_ASKED_COPY = AtenOp("aten::copy_", aten.copy_.default)
+_HIDDEN_COPY = AtenOp("aten::copy_", aten.copy_.default, is_hidden=True)
 
 
 def _copy(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool = False) -> torch.Tensor:

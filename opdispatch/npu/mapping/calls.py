@@ -6,59 +6,78 @@ from typing import Any, NamedTuple
 import torch
 
 from opdispatch.npu import torch_internals
-from opdispatch.npu.mapping import facts
+from opdispatch.registry.aten.facts import Route
+from opdispatch.registry.target import Target
+from opdispatch.reports.session import Note
+
+Arguments = dict[str, Any]  # an aten call's, by name
 
 
-class Aten:
-    """An overload, or a function that stands for one."""
+class AtenOp:
+    """An overload, or a function that stands for one. This is what PyTorch says of it; `route` gives the facts."""
 
-    def __init__(self, name: str, function: Callable[..., Any], defaults: dict[str, Any] | None = None) -> None:
-        self.name, self.function = name, function
-        self.overload = name.removeprefix("aten::")
-        self.base = self.overload.rpartition("::")[2].partition(".")[0]
-        self.calls: Sequence[str] = facts.CALLS.get(self.overload, ())
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        defaults: dict[str, Any] | None = None,
+        *,
+        needs_route: bool = False,
+        is_hidden: bool = False,
+    ) -> None:
+        self.name = name  # aten::add.Tensor
+        self.namespace = name.partition("::")[0]
+        self.overload = name.removeprefix("aten::")  # add.Tensor
+        self.base = self.overload.rpartition("::")[2].partition(".")[0]  # add
+        self.function = function
+        self.needs_route = needs_route  # it runs on the host unless the facts give torch_npu a kernel for it
+        self.is_hidden = is_hidden  # the script did not ask for it
         self.defaults = defaults or {}  # for every argument, in order
         self.tensors: list[str] = []  # the names of the inputs that are declared as tensors
         self.strict_tensors: list[int] = []  # the positions of those that may not be given as numbers
         self.written: list[str] = []
         self.outs: list[str] = []
         self.is_random = False
-        self.is_fallback = self.is_in("on_host")
         self.has_results = True
         if schema := torch_internals.schema_of(function):
-            self.defaults = {each.name: each.default_value for each in schema.arguments}
-            self.written = [each.name for each in schema.arguments if each.is_write]
-            self.outs = [each.name for each in schema.arguments if each.is_out]
-            self.tensors = [each.name for each in schema.arguments if "Tensor" in str(each.type) and not each.is_out]
-            if not torch_internals.takes_numbers_as_tensors(self.base):
-                self.strict_tensors = [at for at, name in enumerate(self.defaults) if name in self.tensors]
-            if isinstance(self.defaults.get("dtype"), int):  # a schema gives `long`, its only default, as a number
-                self.defaults["dtype"] = torch.int64
-            self.has_results = bool(schema.returns)
-            self.is_random = torch.Tag.nondeterministic_seeded in function.tags  # type: ignore[attr-defined]
-        self.reads_values = self.is_in("reads_values")
-        self.is_widened = self.is_in("widened")
-        self.checks_overlap = bool(self.outs) or self.is_in("checks_overlap") or self.is_in("rejects_aliases")
-        inputs = [name for name in self.tensors if name not in self.written]
-        self.checked_inputs = inputs[:1] if self.is_in("checks_first_input") else inputs
+            self._read_schema(schema)
 
-    def is_in(self, name: str) -> bool:
-        """Whether a list of aten.yaml has this overload, or this op in any form."""
-        listed = facts.LISTS[name]
-        is_by_op = name in ("uploads", "checks_overlap", "widened", "usually_true")
-        return self.overload in listed or (is_by_op and not listed.isdisjoint((self.base, self.base.rstrip("_"))))
+    def _read_schema(self, schema: Any) -> None:
+        self.defaults = {each.name: each.default_value for each in schema.arguments}
+        self.written = [each.name for each in schema.arguments if each.is_write]
+        self.outs = [each.name for each in schema.arguments if each.is_out]
+        self.tensors = [each.name for each in schema.arguments if "Tensor" in str(each.type) and not each.is_out]
+        if not torch_internals.takes_numbers_as_tensors(self.base):
+            self.strict_tensors = [at for at, name in enumerate(self.defaults) if name in self.tensors]
+        if isinstance(self.defaults.get("dtype"), int):  # a schema gives `long`, its only default, as a number
+            self.defaults["dtype"] = torch.int64
+        self.has_results = bool(schema.returns)
+        self.is_random = torch.Tag.nondeterministic_seeded in self.function.tags  # type: ignore[attr-defined]
 
-    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    def route(self, target: Target) -> Route:
+        return target.aten.route(self.overload)
+
+    def aclnn_op(self, target: Target) -> str:
+        """The aclnn op of an overload that has one."""
+        op = self.route(target).op
+        assert op is not None, self.name
+        return op
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Arguments:
         return self.defaults | dict(zip(self.defaults, args, strict=False)) | kwargs
 
+    def destinations(self, arguments: Arguments) -> list[Any]:
+        """Where the results go: the out= tensors, or else the tensor that an in-place op writes."""
+        return [arguments[name] for name in self.outs or self.written[:1]]
 
-class Host(NamedTuple):
+
+class FromHost(NamedTuple):
     """A tensor that was passed from the host. A bare tensor in an op's arguments is a device tensor's alias."""
 
     tensor: torch.Tensor
 
 
-class Call(NamedTuple):
+class AclnnCall(NamedTuple):
     """One aclnn call. An argument of None takes its default."""
 
     op: str
@@ -68,6 +87,10 @@ class Call(NamedTuple):
     finish: Callable[..., Any] | None = None
     by_dtype: bool = False  # only the first argument's dtype is checked
     is_hidden: bool = False  # a copy that the script did not ask for
+    reads_values: bool = False  # the shapes in later calls come from the values of this one's inputs
+
+
+Steps = Iterator[AclnnCall | Note]  # what torch_npu does for one aten call
 
 
 def tensors_in(value: Any) -> Iterator[torch.Tensor]:
@@ -82,11 +105,14 @@ def mapped(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
     """The value with each tensor in it replaced."""
     if isinstance(value, torch.Tensor):
         return function(value)
+    if isinstance(value, list):
+        return [mapped(function, member) for member in value]
+    if isinstance(value, FromHost):
+        return FromHost(function(value.tensor))
+    if isinstance(value, tuple):
+        return tuple([mapped(function, member) for member in value])
     if isinstance(value, dict):
         return {name: mapped(function, member) for name, member in value.items()}
-    if isinstance(value, list | tuple):
-        members = [mapped(function, member) for member in value]
-        return members if isinstance(value, list) else Host(*members) if isinstance(value, Host) else tuple(members)
     return value
 
 

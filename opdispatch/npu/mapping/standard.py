@@ -1,96 +1,78 @@
-"""From an aten call to aclnn's, by aten.yaml: arguments, host scalars and outputs."""
+"""From an aten call to aclnn's, by its route alone: arguments, host scalars and outputs."""
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 
-from opdispatch import registry
-from opdispatch.npu.mapping import facts
-from opdispatch.npu.mapping.calls import Aten, Call, Host, dtype_name, like, tensors_in
-from opdispatch.registry.facts import Architecture, Op
+from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, FromHost, Steps, dtype_name, like, tensors_in
+from opdispatch.npu.mapping.steps import as_they_are, refuse_host_tensors, uploaded
+from opdispatch.registry.facts import Op
+from opdispatch.registry.target import Target
 from opdispatch.reports.session import Note
 
-Arguments = dict[str, Any]
-Steps = Iterator[Call | Note]
-
-_OPTIONS = ("generator", "layout", "device", "pin_memory", "memory_format")
+_ONLY_IN_ATEN = ("generator", "layout", "device", "pin_memory", "memory_format")
+_ONLY_IN_ACLNN = ("seed", "offset", "cube_math_type")
 
 
-def as_they_are(*results: Any) -> Any:
-    return results
+def standard(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    """The call of an op that torch_npu hands straight to aclnn."""
+    route = aten.route(target)
+    name, arguments = _with_host_scalars(aten, arguments, target)
+    is_scalar_form = name != route.op
+    name = target.aten.on_chip(name)
+    op = target.registry.ops.get(name.lower())
+    is_planned = op is not None and op.family is not None and not route.dtype_only
+
+    # Optimisers keep step counts and scalar lists on the host, and their ops read them there.
+    takes_lists = any(isinstance(arguments[each], list) for each in aten.tensors)
+    if is_planned or not takes_lists:
+        on_device = [*aten.tensors, *aten.outs]
+        if is_scalar_form and _is_host_scalar(arguments[aten.tensors[-1]]):
+            on_device.remove(aten.tensors[-1])
+        yield from refuse_host_tensors(aten, arguments, on_device, name)
+        arguments = arguments | {each: uploaded(arguments[each]) for each in on_device}
+    if route.exact_out:
+        yield from _refuse_other_out_dtype(aten, arguments, name)
+
+    if op is None:
+        yield AclnnCall(name, [], by_dtype=True)
+    elif is_planned:
+        yield _planned_call(op, aten, arguments, target)
+    else:
+        yield _call_by_dtype(op, aten, arguments)
 
 
-def is_host_scalar(value: Any) -> bool:
-    return isinstance(value, int | float | complex) or (isinstance(value, Host) and value.tensor.dim() == 0)
+def _is_host_scalar(value: Any) -> bool:
+    return isinstance(value, int | float | complex) or (isinstance(value, FromHost) and value.tensor.dim() == 0)
 
 
-def uploaded(value: Any) -> Any:
-    if isinstance(value, list):
-        return [uploaded(member) for member in value]
-    return value.tensor if isinstance(value, Host) else value
-
-
-def host_fallback(aten: Aten, arguments: Arguments, cause: str = "torch_npu has no kernel for") -> Note:
-    nbytes = sum(tensor.numel() * tensor.element_size() for tensor in tensors_in(list(arguments.values())))
-    message = f"{cause} {aten.name}, so its tensors are copied to the host, computed there and copied back"
-    return Note("host_fallback", message, "write it with ops that the NPU has", nbytes=nbytes)
-
-
-def _spelling(name: str) -> str:
-    return re.sub("_(ref|optional)$|_", "", name).replace("input", "self")
-
-
-def _main_tensor(op: Op, aten: Aten, arguments: Arguments) -> torch.Tensor | None:
-    """The tensor whose dtype the op's list is about."""
-    wanted = _spelling(next(iter(op.accepts), "self"))
-    names = [name for name in arguments if _spelling(name) == wanted] + aten.tensors + aten.outs
-    tensor = next(tensors_in([arguments[name] for name in names if not isinstance(arguments[name], Host)]), None)
-    return like((), arguments.get("dtype") or torch.get_default_dtype()) if tensor is None else tensor
-
-
-def by_dtype(name: str, aten: Aten, arguments: Arguments) -> Call:
-    op = registry.current().ops.get(name.lower())
-    operands = [arguments.get("self"), arguments["other"]] if "other" in arguments else []
-    promoted = [x for x in operands if isinstance(x, torch.Tensor)]
-    return Call(name, [op and _main_tensor(op, aten, arguments), *promoted], by_dtype=True)
-
-
-def _with_host_scalars(aten: Aten, arguments: Arguments, arch: Architecture) -> tuple[str, Arguments]:
+def _with_host_scalars(aten: AtenOp, arguments: Arguments, target: Target) -> tuple[str, Arguments]:
     """The aclnn op to call, and arguments in which a host scalar is only where that op takes one."""
-    main, *scalar_form = aten.calls
-    scalars = [name for name in aten.tensors if is_host_scalar(arguments[name])]
-    if aten.is_in("uploads"):
-        return main, {name: uploaded(value) for name, value in arguments.items()}
-    if main.removeprefix("Inplace") in facts.MIRRORED and facts.holds("uploads_compared_scalars", arch):
-        return main, arguments | {name: uploaded(arguments[name]) for name in scalars}
-    if not scalars or not scalar_form:
-        return main, arguments
+    facts, route, op = target.aten, aten.route(target), aten.aclnn_op(target)
+    if route.uploads:
+        return op, {name: uploaded(value) for name, value in arguments.items()}
+    scalars = [name for name in aten.tensors if _is_host_scalar(arguments[name])]
+    is_comparison = op.removeprefix("Inplace") in facts.mirrored
+    if is_comparison and facts.behaviour.uploads_compared_scalars:
+        return op, arguments | {name: uploaded(arguments[name]) for name in scalars}
+    if not scalars or route.scalar_op is None:
+        return op, arguments
     first, last = aten.tensors[0], aten.tensors[-1]
-    if scalars == [first] and main in facts.MIRRORED:
-        return facts.MIRRORED[main], arguments | {first: arguments[last], last: arguments[first]}
-    if scalars == [first]:
-        value = uploaded(arguments[first])
-        dtype = torch.result_type(value, arguments[last])
-        is_bool = torch.as_tensor(value, device="cpu").dtype == torch.bool
-        name = main if is_bool else facts.SCALAR_FIRST.get(main, main)
-        return name, arguments | {first: torch.as_tensor(value, dtype=dtype, device="cpu")}
-    return scalar_form[0], arguments
+    if scalars != [first]:
+        return route.scalar_op, arguments
+
+    # The scalar is on the left.
+    if op in facts.mirrored:
+        return facts.mirrored[op], arguments | {first: arguments[last], last: arguments[first]}
+    value = uploaded(arguments[first])
+    if torch.as_tensor(value, device="cpu").dtype != torch.bool:
+        op = facts.scalar_first.get(op, op)
+    dtype = torch.result_type(value, arguments[last])
+    return op, arguments | {first: torch.as_tensor(value, dtype=dtype, device="cpu")}
 
 
-def _is_from_host(value: Any) -> bool:
-    return isinstance(value, Host) or (isinstance(value, list) and any(map(_is_from_host, value)))
-
-
-def strays(aten: Aten, arguments: Arguments, names: Iterable[str], op: str) -> Steps:
-    """The refusal, if any of these arguments is on the host."""
-    if stray := next((name for name in names if _is_from_host(arguments[name])), None):
-        message = f"{stray} is on the CPU, and torch_npu expects all tensors of {aten.name} on the same device"
-        yield Note("refused", message, f'move {stray} with .to("npu")', op)
-
-
-def _exact_out(aten: Aten, arguments: Arguments, op: str) -> Steps:
+def _refuse_other_out_dtype(aten: AtenOp, arguments: Arguments, op: str) -> Steps:
     x, given = arguments["self"], arguments["out"].dtype
     wanted = torch.result_type(x, arguments["exponent"]) if "exponent" in arguments else x.dtype
     if given != wanted:
@@ -98,28 +80,38 @@ def _exact_out(aten: Aten, arguments: Arguments, op: str) -> Steps:
         yield Note("refused", message, "leave out= out, and cast the result", op)
 
 
-def standard(aten: Aten, arguments: Arguments, arch: Architecture) -> Steps:
-    """The call of an op that torch_npu hands straight to aclnn."""
-    name, arguments = _with_host_scalars(aten, arguments, arch)
-    is_scalar_form, name = name != aten.calls[0], facts.on_chip(name, arch)
-    op = registry.current().ops.get(name.lower())
-    is_planned = op is not None and op.family is not None and not aten.is_in("dtype_only")
-    # Optimisers keep step counts and scalar lists on the host, and their ops read them there.
-    is_list_op = any(isinstance(arguments[each], list) for each in aten.tensors) and not is_planned
-    if not is_list_op:
-        scalars = [each for each in aten.tensors[-1:] if is_scalar_form and is_host_scalar(arguments[each])]
-        tensors = [each for each in (*aten.tensors, *aten.outs) if each not in scalars]
-        yield from strays(aten, arguments, tensors, name)
-        arguments = arguments | {each: uploaded(arguments[each]) for each in tensors}
-    if aten.is_in("exact_out"):
-        yield from _exact_out(aten, arguments, name)
-    if op is None or not is_planned:
-        yield by_dtype(name, aten, arguments)
-        return
-    names = facts.ARGUMENTS.get(aten.base) or [each for each in arguments if each not in (*aten.outs, *_OPTIONS)]
-    names = names[: len([each for each in op.signature.names if each not in ("seed", "offset", "cube_math_type")])]
-    written = [] if op.is_inplace else [arguments[each] for each in aten.outs or aten.written[:1]]
-    has_own_dtype = any(arguments.get(each) and each not in names for each in ("dtype", "out_dtype"))
-    is_whole = not has_own_dtype and len(written) in (0, len(op.signature.outputs))
-    args = [arguments.get(each) for each in names]
-    yield Call(name, args, written if is_whole and written else None, as_they_are if is_whole else None)
+def _planned_call(op: Op, aten: AtenOp, arguments: Arguments, target: Target) -> AclnnCall:
+    offered = aten.route(target).arguments or [name for name in arguments if name not in (*aten.outs, *_ONLY_IN_ATEN)]
+    parameters = [name for name in op.signature.names if name not in _ONLY_IN_ACLNN]
+    passed = offered[: len(parameters)]
+    args = [arguments.get(name) for name in passed]
+
+    outs = [] if op.is_inplace else aten.destinations(arguments)
+    drops_dtype = any(arguments.get(name) and name not in passed for name in ("dtype", "out_dtype"))
+    has_other_outputs = len(outs) not in (0, len(op.signature.outputs))
+    if drops_dtype or has_other_outputs:
+        return AclnnCall(op.name, args)
+    return AclnnCall(op.name, args, outs or None, as_they_are)
+
+
+def _call_by_dtype(op: Op, aten: AtenOp, arguments: Arguments) -> AclnnCall:
+    """The tensor whose dtype is checked, and then the operands whose promoted dtype may serve in its place."""
+    operands = [arguments.get("self"), arguments["other"]] if "other" in arguments else []
+    tensors = [x for x in operands if isinstance(x, torch.Tensor)]
+    return AclnnCall(op.name, [_main_tensor(op, aten, arguments), *tensors], by_dtype=True)
+
+
+def _common_spelling(name: str) -> str:
+    """An argument's name without what differs between aten and aclnn."""
+    return re.sub("_(ref|optional)$|_", "", name).replace("input", "self")
+
+
+def _main_tensor(op: Op, aten: AtenOp, arguments: Arguments) -> torch.Tensor:
+    """The tensor that the op's dtype list is about."""
+    wanted = _common_spelling(next(iter(op.accepts), "self"))
+    namesakes = [name for name in arguments if _common_spelling(name) == wanted]
+    candidates = [arguments[name] for name in (*namesakes, *aten.tensors, *aten.outs)]
+    tensor = next(tensors_in([each for each in candidates if not isinstance(each, FromHost)]), None)
+    if tensor is None:
+        return like((), arguments.get("dtype") or torch.get_default_dtype())
+    return tensor

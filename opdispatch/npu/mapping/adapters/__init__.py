@@ -1,0 +1,84 @@
+"""The aten ops round which torch_npu does more than pass their arguments on.
+
+An adapter yields the steps of one aten call. Write it in the module of its subject, and enter it in the table.
+"""
+
+from collections.abc import Callable
+
+from opdispatch.npu.mapping.adapters import attention, creation, elementwise, indexing, layers, products, reductions
+from opdispatch.npu.mapping.calls import Arguments, AtenOp, Steps
+from opdispatch.npu.mapping.standard import standard
+from opdispatch.npu.mapping.steps import host_fallback
+from opdispatch.registry.target import Target
+from opdispatch.reports.session import Note
+
+Adapter = Callable[[AtenOp, Arguments, Target], Steps]
+
+# By overload, or by op for all its overloads.
+ADAPTERS: dict[str, Adapter] = {
+    # attention
+    "npu_fusion_attention": attention.fusion_attention,
+    "npu_fusion_attention_backward": attention.backward,
+    "scaled_dot_product_attention": attention.scaled_dot_product,
+    "scaled_dot_product_attention_backward": attention.backward,
+    # creation
+    "copy_": creation.copy,
+    "one_hot": creation.one_hot,
+    "ones": creation.ones,
+    "ones_like": creation.ones,
+    # elementwise
+    "ceil": elementwise.rounding,
+    "ceil_": elementwise.rounding,
+    "gelu": elementwise.gelu,
+    "gelu_backward": elementwise.gelu,
+    "round": elementwise.rounding,
+    "round_": elementwise.rounding,
+    "trunc": elementwise.rounding,
+    "trunc_": elementwise.rounding,
+    # indexing
+    "_index_put_impl_": indexing.index_put,
+    "index.Tensor": indexing.index,
+    "repeat_interleave.self_int": indexing.repeat_interleave,
+    "repeat_interleave.self_Tensor": indexing.repeat_interleave,
+    "scatter_reduce": indexing.scatter_reduce,
+    "scatter_reduce_": indexing.scatter_reduce,
+    # layers
+    "max_pool2d_with_indices": layers.max_pool,
+    "native_dropout": layers.dropout,
+    "native_dropout_backward": layers.dropout_backward,
+    "nll_loss_backward": layers.nll_loss,
+    "nll_loss_forward": layers.nll_loss,
+    "npu_rms_norm": layers.rms_norm,
+    # products
+    "addmm": products.matrix_product,
+    "bmm": products.matrix_product,
+    "convolution": products.convolution,
+    "convolution_backward": products.convolution,
+    "matmul": products.matrix_product,
+    "mm": products.matrix_product,
+    # reductions
+    "count_nonzero": reductions.count_nonzero,
+    "isin.Tensor_Tensor": reductions.isin,
+    "isin.Tensor_Tensor_out": reductions.isin,
+    "std": reductions.variance,
+    "var": reductions.variance,
+}
+
+
+def _adapter_of(aten: AtenOp) -> Adapter | None:
+    if aten.namespace not in ("aten", "npu"):  # a library's op may share its name with one of these
+        return None
+    return ADAPTERS.get(aten.overload) or ADAPTERS.get(aten.base)
+
+
+def steps_of(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    route = aten.route(target)
+    adapter = _adapter_of(aten)
+    if route.on_host or (aten.needs_route and not route.is_registered):
+        yield host_fallback(aten, arguments)
+    elif adapter and (route.op or not aten.needs_route):
+        yield from adapter(aten, arguments, target)
+    elif route.op:
+        yield from standard(aten, arguments, target)
+    else:
+        yield Note("not_modelled", f"opdispatch has no facts on what {aten.name} launches")

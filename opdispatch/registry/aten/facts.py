@@ -1,0 +1,116 @@
+"""What torch_npu does on one chip. A field added here can be written in aten.yaml, and in overlays."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from opdispatch.registry.options.base import Count, Dtypes, Positive, Settings, dtype_list, rule
+
+AutocastPolicy = Literal["lower", "float32", "float32_result", "widest"]
+
+
+class Behaviour(Settings):
+    """What differs by chip. The dtype lists stand under `dtypes`, and the rest under `rules`."""
+
+    # torch.npu
+    soc_name: str = rule("", "what get_device_name gives")
+    soc_version: Count = rule(0, "what get_soc_version gives")
+    reports_bfloat16: bool = rule(False, "what is_bf16_supported gives")
+    has_inf_nan: bool = rule(False, "an overflow gives inf or nan")
+    jit_compile: bool = rule(False, "jit_compile is on until the script turns it off")
+
+    # Attention
+    fused_attention: bool = rule(False, "scaled_dot_product_attention can be one aclnn call")
+    attention_dtypes: Dtypes = dtype_list("the dtypes in which attention is fused")
+    attention_max_heads: Count = rule(0, "the most heads with which attention is fused")
+    attention_max_head_size: Count = rule(0, "the largest head size with which attention is fused")
+    attention_float32_head_multiple: Positive = rule(1, "in float32, fused head sizes are multiples of this")
+    causal_mask_size: Count = rule(0, "the side of the square mask that is made for is_causal")
+
+    # Indexing
+    masked_fill_dtypes: Dtypes = dtype_list("the dtypes in which x[mask] = value becomes a masked fill")
+    scatter_sum_dtypes: Dtypes = dtype_list("the dtypes in which scatter_reduce sums on the device")
+
+    # Layers
+    private_formats: bool = rule(False, "private formats are allowed until the script forbids them")
+    aclop_convolution_max_dims: Count = rule(0, "with private formats, convolution in up to so many axes is an aclop")
+    dropout_mask_alignment: Positive = rule(8, "dropout's mask is padded to a multiple of this many bits")
+
+    # Elementwise ops
+    uploads_compared_scalars: bool = rule(False, "a comparison uploads a host scalar")
+
+    # Lists of tensors
+    fused_foreach: bool = rule(False, "a _foreach op can be one aclnn call")
+
+
+class Memberships(Settings):
+    """For each entry under `lists`, whether it has an overload."""
+
+    # Who serves the call
+    kept_whole: bool = rule(False, "PyTorch would decompose it, and torch_npu does not")
+    on_host: bool = rule(False, "torch_npu registers it, but computes it on the host")
+    unknown: bool = rule(False, "torch_npu has it, but what it calls is not known")
+    dtype_only: bool = rule(False, "its arguments do not map to those of its aclnn op")
+
+    # torch_npu's checks
+    uploads: bool = rule(False, "it takes tensors from the host, and uploads them")
+    checks_overlap: bool = rule(False, "what it writes may overlap neither itself nor part of an input, as with out=")
+    checks_first_input: bool = rule(False, "of its inputs, only the first is checked for overlap")
+    rejects_aliases: bool = rule(False, "what it writes may not even be the very same memory as an input")
+    may_be_expanded: bool = rule(False, "what it writes may overlap itself")
+    exact_out: bool = rule(False, "its out= must have the result's very dtype, whatever aclnn would take")
+
+    # Computing its values
+    widened: bool = rule(False, "a CPU is very slow at it in 16 bits, so it is computed in float32")
+    float32_statistics: bool = rule(False, "its results after the first stay in float32")
+    usually_true: bool = rule(False, "where only shapes are kept it answers true, as it would of healthy values")
+    reads_values: bool = rule(False, "its inputs' values, or for index its masks', decide a shape or a Python bool")
+
+
+class Route(Memberships):
+    """What torch_npu does with one aten overload."""
+
+    op: str | None = None  # the aclnn op that it calls
+    scalar_op: str | None = None  # the one that it calls when an operand is a host scalar
+    arguments: tuple[str, ...] = ()  # those that aclnn takes, where they are not the first ones in order
+
+    @property
+    def is_registered(self) -> bool:
+        """Whether torch_npu has a kernel for it. If not, PyTorch decomposes it or sends it to the host."""
+        return self.op is not None or self.unknown or self.on_host
+
+
+class AtenFacts(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    behaviour: Behaviour
+    ops: Mapping[str, tuple[str, str | None]]  # by overload, its aclnn op and the one for a host scalar
+    arguments: Mapping[str, tuple[str, ...]]  # by aten op
+    lists: Mapping[str, frozenset[str]]  # read these through `route`
+    autocast: Mapping[str, AutocastPolicy]  # by overload
+    instead: Mapping[str, str]  # by aclnn op, the one that this chip calls in its place
+    mirrored: Mapping[str, str]  # by comparison, the one that is turned round for a host scalar on the left
+    scalar_first: Mapping[str, str]  # by aclnn op, the one that takes a host scalar on the left
+
+    def on_chip(self, op: str) -> str:
+        """The aclnn op that this chip calls for this one."""
+        return self.instead.get(op, op)
+
+    def registered(self) -> list[str]:
+        """The overloads for which torch_npu has a kernel."""
+        named = set(self.ops).union(*self.lists.values())
+        return sorted(name for name in named if not name.endswith(".*") and self.route(name).is_registered)
+
+    @functools.cached_property
+    def route(self) -> Callable[[str], Route]:
+        """`route("add.Tensor")`. Each is worked out once, since every call on the device asks."""
+        return functools.cache(self._route)
+
+    def _route(self, overload: str) -> Route:
+        base = overload.rpartition("::")[2].partition(".")[0]
+        spellings = (overload, f"{base}.*", f"{base.rstrip('_')}.*")
+        memberships = {name: not members.isdisjoint(spellings) for name, members in self.lists.items()}
+        op, scalar_op = self.ops.get(overload, (None, None))
+        return Route(op=op, scalar_op=scalar_op, arguments=self.arguments.get(base, ()), **memberships)
