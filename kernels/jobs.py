@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from opdispatch.core.dtypes import ITEMSIZE
 
+CACHE_LINE = 64  # bytes
+
 
 class Operand(NamedTuple):
     """A tensor without its data. Strides count elements."""
@@ -34,7 +36,11 @@ class Operand(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """A compiled task and how to share it out. Its `data` is the address of each input, then of each output."""
+    """A compiled task and how to share it out.
+
+    Each thread calls `task(begin, end, data, params, scratch)` for ranges of the units. `data` holds the address of
+    each input, then of each output, then of the shared bytes if there are any. `params` are 64-bit integers.
+    """
 
     task: int
     units: int  # threads take ranges of these; a result must not depend on where the ranges fall

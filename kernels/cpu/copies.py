@@ -10,22 +10,36 @@ from numba.extending import intrinsic
 from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.kernels.cpu.jit import inline, loop
 from opdispatch.kernels.cpu.pointers import BYTES, I32, I64, RAW, pointer, prefetch, reader
+from opdispatch.kernels.jobs import CACHE_LINE
 
 SHORT_ROW = 8  # rows up to this long are unrolled
-LINE = 64
+SHUFFLE_BYTES = 16  # a shuffle is fast within this much of a register
+MAX_TRANSPOSED_ITEMSIZE = 8
+MIN_TRANSPOSED_COLUMNS = 9
+COMPILED_STEPS = (-1, 0, 1, 2)  # source steps, in elements, that get a loop of their own
+
+# The frame of a copy loop. Strides are in bytes.
+SOURCE, SOURCE_ROW_STRIDE, SOURCE_COLUMN_STRIDE, TARGET, TARGET_ROW_STRIDE, TARGET_COLUMN_STRIDE = range(6)
 
 
 def copy_loop(itemsize: int, columns: int, source: Sequence[int], target: Sequence[int]) -> int:
     """The best loop for a tile, given each side's row and column strides in bytes."""
     raw = RAW[itemsize]
-    if target[1] == itemsize and source[0] == itemsize != source[1] != 0 and itemsize <= 8 < columns:
+    source_row_stride, source_column_stride = source
+    _, target_column_stride = target
+    writes_runs = target_column_stride == itemsize
+    reads_runs = source_column_stride == itemsize
+    reads_crosswise = source_row_stride == itemsize and source_column_stride not in (0, itemsize)
+    suits_blocks = itemsize <= MAX_TRANSPOSED_ITEMSIZE and columns >= MIN_TRANSPOSED_COLUMNS
+    if writes_runs and reads_crosswise and suits_blocks:
         return _transpose(raw)
     if columns <= SHORT_ROW:
-        return _short_rows(raw, columns) if source[1] == target[1] == itemsize else _strided(raw, None, None)
+        return _short_rows(raw, columns) if reads_runs and writes_runs else _strided(raw, None, None)
     # A step known when compiling lets the loop vectorise. For stores with gaps that is slower, as they are masked.
-    if target[1] != itemsize:
+    if not writes_runs:
         return _strided(raw, None, None)
-    return _strided(raw, source[1] // itemsize if -1 <= source[1] // itemsize <= 2 else None, 1)
+    source_step = source_column_stride // itemsize
+    return _strided(raw, source_step if source_step in COMPILED_STEPS else None, 1)
 
 
 @loop
@@ -33,10 +47,11 @@ def _strided(raw: str, known_source_step: int | None, known_target_step: int | N
     itemsize = ITEMSIZE[raw]
 
     def copy(rows: int, columns: int, frame: Any) -> int:
-        source_step = frame[2] // itemsize if known_source_step is None else known_source_step
-        target_step = frame[5] // itemsize if known_target_step is None else known_target_step
+        source_step = frame[SOURCE_COLUMN_STRIDE] // itemsize if known_source_step is None else known_source_step
+        target_step = frame[TARGET_COLUMN_STRIDE] // itemsize if known_target_step is None else known_target_step
         for row in range(rows):
-            source, target = reader(frame[0] + row * frame[1], raw), pointer(frame[3] + row * frame[4], raw)
+            source = reader(frame[SOURCE] + row * frame[SOURCE_ROW_STRIDE], raw)
+            target = pointer(frame[TARGET] + row * frame[TARGET_ROW_STRIDE], raw)
             for column in range(columns):
                 target[column * target_step] = source[column * source_step]
         return 0
@@ -59,7 +74,8 @@ def _short_rows(raw: str, length: int) -> Callable[..., int]:
     row_bytes = length * ITEMSIZE[raw]
 
     def copy(rows: int, columns: int, frame: Any) -> int:
-        source, source_stride, target, target_stride = frame[0], frame[1], frame[3], frame[4]
+        source, source_stride = frame[SOURCE], frame[SOURCE_ROW_STRIDE]
+        target, target_stride = frame[TARGET], frame[TARGET_ROW_STRIDE]
         for row in range(rows):
             _move_bytes(source + row * source_stride, target + row * target_stride, row_bytes)
         return 0
@@ -75,7 +91,8 @@ def _transpose_block(typing: Any, source: Any, source_stride: Any, target: Any, 
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes, item = 16 // size.literal_value, ir.IntType(8 * size.literal_value)
+        lanes = SHUFFLE_BYTES // size.literal_value
+        item = ir.IntType(8 * size.literal_value)
 
         def place(base: Any, stride: Any, run: int, length: int) -> Any:
             address = builder.add(base, builder.mul(stride, I64(run)))
@@ -103,10 +120,12 @@ def _transpose_block(typing: Any, source: Any, source_stride: Any, target: Any, 
 @loop
 def _transpose(raw: str) -> Callable[..., int]:
     itemsize = ITEMSIZE[raw]
-    block_rows, block_columns = 16 // itemsize, 32 // itemsize
+    block_rows = SHUFFLE_BYTES // itemsize
+    block_columns = 2 * block_rows
 
     def transpose(rows: int, columns: int, frame: Any) -> int:
-        source, source_stride, target, target_stride = frame[0], frame[2], frame[3], frame[4]
+        source, source_stride = frame[SOURCE], frame[SOURCE_COLUMN_STRIDE]
+        target, target_stride = frame[TARGET], frame[TARGET_ROW_STRIDE]
         if rows < block_rows or columns < block_columns:
             for row in range(rows):
                 for column in range(columns):
@@ -119,7 +138,7 @@ def _transpose(raw: str) -> Callable[..., int]:
             runs = source + column * source_stride
             for next_row in range(0, rows, block_rows):
                 row = min(next_row, rows - block_rows)
-                if next_row * itemsize % LINE == 0:
+                if next_row * itemsize % CACHE_LINE == 0:
                     for run in range(block_columns, 2 * block_columns):
                         prefetch(reader(runs + run * source_stride, raw) + row)
                 corner = target + row * target_stride + column * itemsize
@@ -132,9 +151,9 @@ def _transpose(raw: str) -> Callable[..., int]:
 @intrinsic
 def _stream_line(typing: Any, source: Any, target: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        line = ir.VectorType(I64, LINE // 8).as_pointer()
+        line = ir.VectorType(I64, CACHE_LINE // 8).as_pointer()
         data = builder.load(builder.inttoptr(args[0], line), align=1)
-        store = builder.store(data, builder.inttoptr(args[1], line), align=LINE)
+        store = builder.store(data, builder.inttoptr(args[1], line), align=CACHE_LINE)
         store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
         return context.get_dummy_value()
 
@@ -147,7 +166,10 @@ def copy_bytes(typing: Any, source: Any, target: Any, count: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         move = builder.module.declare_intrinsic("llvm.memmove", [BYTES, BYTES, I64])
-        builder.call(move, [*(builder.inttoptr(args[side], BYTES) for side in (1, 0)), args[2], ir.IntType(1)(0)])
+        source_bytes = builder.inttoptr(args[0], BYTES)
+        target_bytes = builder.inttoptr(args[1], BYTES)
+        is_volatile = ir.IntType(1)(0)
+        builder.call(move, [target_bytes, source_bytes, args[2], is_volatile])
         return context.get_dummy_value()
 
     return types.none(*[types.int64] * 3), generate
@@ -156,11 +178,11 @@ def copy_bytes(typing: Any, source: Any, target: Any, count: Any) -> Any:
 @inline
 def stream_bytes(source: int, target: int, count: int) -> None:
     """Copy past the cache, which saves reading the target's lines in only to overwrite them."""
-    head = min(count, -target & (LINE - 1))
-    tail = head + ((count - head) & -LINE)
+    head = min(count, -target & (CACHE_LINE - 1))  # the bytes before the target's first whole line
+    tail = head + ((count - head) & -CACHE_LINE)  # where its last whole line ends
     if head:
         copy_bytes(source, target, head)
-    for start in range(head, tail, LINE):
+    for start in range(head, tail, CACHE_LINE):
         _stream_line(source + start, target + start)
     if tail < count:
         copy_bytes(source + tail, target + tail, count - tail)
@@ -170,7 +192,9 @@ def stream_bytes(source: int, target: int, count: int) -> None:
 def stream_loop() -> Callable[..., int]:
     def stream(rows: int, columns: int, frame: Any) -> int:
         for row in range(rows):
-            stream_bytes(frame[0] + row * frame[1], frame[3] + row * frame[4], columns * frame[5])
+            source = frame[SOURCE] + row * frame[SOURCE_ROW_STRIDE]
+            target = frame[TARGET] + row * frame[TARGET_ROW_STRIDE]
+            stream_bytes(source, target, columns * frame[TARGET_COLUMN_STRIDE])
         return 0
 
     return stream

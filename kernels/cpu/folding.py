@@ -16,6 +16,9 @@ SCAN_LANES = 16
 MASK_LANES = 64
 
 
+_INTEGER_EXTREMES = {"maximum": ("llvm.smax", "llvm.umax"), "minimum": ("llvm.smin", "llvm.umin")}
+
+
 def _call(builder: Any, name: str, *args: Any) -> Any:
     function_type = ir.FunctionType(args[0].type, [each.type for each in args])
     return builder.call(builder.module.declare_intrinsic(name, [args[0].type], function_type), args)
@@ -29,18 +32,25 @@ def combine(typing: Any, operation: Any, total: Any, term: Any) -> Any:
     """
     if not isinstance(operation, types.StringLiteral):
         return None
-    name, number = operation.literal_value, types.unliteral(total)
+    name = operation.literal_value
+    number = types.unliteral(total)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pair = args[1:]
         if isinstance(number, types.Boolean):
             return builder.or_(*pair) if name in ("add", "maximum") else builder.and_(*pair)
-        is_float = isinstance(number, types.Float)
-        if name in ("maximum", "minimum"):
-            return _call(builder, f"llvm.{name}" if is_float else f"llvm.{'us'[number.signed]}{name[:3]}", *pair)
-        if is_float:
-            return (builder.fadd if name == "add" else builder.fmul)(*pair, flags=["reassoc"])
-        return (builder.add if name == "add" else builder.mul)(*pair)
+        if isinstance(number, types.Float):
+            if name == "add":
+                return builder.fadd(*pair, flags=["reassoc"])
+            if name == "multiply":
+                return builder.fmul(*pair, flags=["reassoc"])
+            return _call(builder, f"llvm.{name}", *pair)
+        if name == "add":
+            return builder.add(*pair)
+        if name == "multiply":
+            return builder.mul(*pair)
+        signed, unsigned = _INTEGER_EXTREMES[name]
+        return _call(builder, signed if number.signed else unsigned, *pair)
 
     return number(operation, number, number), generate
 
@@ -62,9 +72,11 @@ def order_key(typing: Any, value: Any, flip: Any, nan_flip: Any) -> Any:
         word = ir.IntType(key_type.bitwidth)
         if not isinstance(value, types.Float):
             key = context.cast(builder, args[0], value, key_type)
-            is_offset = value in (types.uint32, types.uint64)
-            return builder.xor(builder.xor(key, word(key_type.minval * is_offset)), args[1])
-        bits, largest = builder.bitcast(args[0], word), word(key_type.maxval)
+            # An unsigned value that fills the key orders as a signed one once its top bit is inverted.
+            top_bit = key_type.minval if value in (types.uint32, types.uint64) else 0
+            return builder.xor(builder.xor(key, word(top_bit)), args[1])
+        bits = builder.bitcast(args[0], word)
+        largest = word(key_type.maxval)
         magnitude = builder.and_(bits, largest)
         key = builder.select(builder.icmp_signed("<", bits, word(0)), builder.neg(magnitude), magnitude)
         is_nan = builder.fcmp_unordered("uno", args[0], args[0])
@@ -95,7 +107,8 @@ def scan_lanes(typing: Any, source: Any, target: Any, carry: Any) -> Any:
         read, written = (_vector_at(context, builder, place, source.element, SCAN_LANES) for place in args[:2])
         add = builder.fadd if isinstance(number, types.Float) else builder.add
         sums = builder.load(read, align=1)
-        for shift in (1 << step for step in range(SCAN_LANES.bit_length() - 1)):
+        for step in range(SCAN_LANES.bit_length() - 1):
+            shift = 1 << step
             # A shift that brings in zeros would compile to `vexpand`, which some CPUs run slowly.
             rotated = _shuffle(builder, sums, sums, [(lane - shift) % SCAN_LANES for lane in range(SCAN_LANES)])
             is_reached = [lane >= shift for lane in range(SCAN_LANES)]

@@ -1,4 +1,7 @@
-"""What compiled code needs of the machine: calls by address, atomics and stack memory. All values are words."""
+"""What compiled code needs of the machine: calls by address, atomics and stack memory.
+
+Every value is a machine word: a 64-bit integer, which may be an address.
+"""
 
 import ctypes
 import functools
@@ -12,7 +15,9 @@ from numba.extending import intrinsic
 
 from opdispatch.kernels.cpu.narrow_floats import has_feature
 from opdispatch.kernels.cpu.pointers import BYTES, I64, Pointer
-from opdispatch.kernels.cpu.threads import allocate_forever
+from opdispatch.kernels.cpu.threads import WORD_BYTES, allocate_forever
+
+METH_O = 8  # CPython's flag for a builtin of one argument
 
 
 def _word_function(count: int) -> Any:
@@ -69,7 +74,7 @@ atomic_swap = _atomic("xchg")
 @intrinsic
 def atomic_load(typing: Any, words: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load_atomic(_word_at(builder, args), "seq_cst", 8)
+        return builder.load_atomic(_word_at(builder, args), "seq_cst", align=WORD_BYTES)
 
     return types.int64(words, types.int64), generate
 
@@ -122,9 +127,10 @@ def builtin_maker(code: int) -> Callable[[Any], Any]:
 
     A builtin is entered in tens of nanoseconds, and takes arrays of any dtype and rank without compiling again.
     """
-    one_argument = 8
     prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
     new_builtin = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
     definition = _MethodDefinition.from_address(allocate_forever(ctypes.sizeof(_MethodDefinition)))
-    definition.name, definition.code, definition.flags = b"kernel", code, one_argument
+    definition.name = b"kernel"
+    definition.code = code
+    definition.flags = METH_O
     return lambda bound: new_builtin(ctypes.addressof(definition), bound, None)

@@ -16,6 +16,7 @@ from opdispatch.kernels.cpu.narrow_floats import FORMATS, decode, encode
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 BYTES = I8.as_pointer()
+PREFETCH_TO_READ, KEEP_IN_ALL_CACHES, DATA_CACHE = I32(0), I32(3), I32(1)  # llvm.prefetch's arguments
 
 # For each item size, a dtype that moves those bits unchanged.
 RAW = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64", 16: "complex128"}
@@ -23,7 +24,8 @@ RAW = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64", 16: "complex128"}
 
 class Pointer(types.Type):
     def __init__(self, element: str, is_reader: bool) -> None:
-        self.element, self.is_reader = element, is_reader
+        self.element = element
+        self.is_reader = is_reader
         super().__init__(f"{'reader' if is_reader else 'pointer'}({element})")
 
 
@@ -55,11 +57,13 @@ def _widen(context: Any, builder: Any, stored: Any, dtype: str) -> Any:
 def _narrow(context: Any, builder: Any, value: Any, source: Any, dtype: str) -> Any:
     target = value_type(dtype)
     if isinstance(source, types.Complex) and not isinstance(target, types.Complex | types.Boolean):
-        value, source = builder.extract_value(value, 0), source.underlying_float
+        value = builder.extract_value(value, 0)  # the real part
+        source = source.underlying_float
     if isinstance(source, types.Float) and isinstance(target, types.Integer) and dtype != "uint64":
         # Through a signed integer, so that small negative values wrap as they do in NumPy and PyTorch.
         signed = types.int64 if dtype in ("int64", "uint32") else types.int32
-        value, source = context.cast(builder, value, source, signed), signed
+        value = context.cast(builder, value, source, signed)
+        source = signed
     value = context.cast(builder, value, source, target)
     if dtype in FORMATS:
         return encode(context, builder, value, dtype)
@@ -75,6 +79,7 @@ def _element(context: Any, builder: Any, base: Any, index: Any, dtype: str) -> A
 
 
 def _stores_scope(module: Any) -> Any:
+    """The alias scope that every store belongs to, and that a reader's loads are declared not to overlap."""
     domain = module.add_metadata([ir.MetaDataString(module, "opdispatch")])
     return module.add_metadata([module.add_metadata([ir.MetaDataString(module, "stores"), domain])])
 
@@ -148,7 +153,8 @@ def convert(typing: Any, value: Any, dtype: Any) -> Any:
     """convert(value, dtype) is what storing the value as that dtype and reading it back would give."""
     if not isinstance(dtype, types.StringLiteral):
         return None
-    name, source = dtype.literal_value, types.unliteral(value)
+    name = dtype.literal_value
+    source = types.unliteral(value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _widen(context, builder, _narrow(context, builder, args[0], source, name), name)
@@ -168,7 +174,7 @@ def prefetch(typing: Any, base: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function_type = ir.FunctionType(ir.VoidType(), [BYTES, I32, I32, I32])
         function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, [args[0], I32(0), I32(3), I32(1)])
+        builder.call(function, [args[0], PREFETCH_TO_READ, KEEP_IN_ALL_CACHES, DATA_CACHE])
         return context.get_dummy_value()
 
     return types.none(base), generate

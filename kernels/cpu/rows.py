@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from opdispatch.kernels.cpu.copies import LINE, stream_bytes
+from opdispatch.kernels.cpu.copies import stream_bytes
 from opdispatch.kernels.cpu.folding import combine
 from opdispatch.kernels.cpu.jit import OPTIONS, inline
 from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import address_of, prefetch
 from opdispatch.kernels.cpu.tiles import STREAM_BYTES, STREAMED_TILE_BYTES
-from opdispatch.kernels.jobs import Operand
+from opdispatch.kernels.jobs import CACHE_LINE, Operand
 
 STAGE_BYTES = STREAMED_TILE_BYTES
+MIN_STREAMED_ROW_BYTES = 8 * CACHE_LINE
 SUMMED_IN_FLOAT32 = 4096  # terms; the sums of such pieces are added in float64
 
 # A sweep is vectorised before its caller is, so it must ask for wide vectors itself, and then cannot be inlined.
@@ -43,22 +44,25 @@ def write(value: Any, operands: Any, size: int, out: Any, stage: Any, is_streame
     itemsize = address_of(out + 1) - address_of(out)
     start = 0
     while start < size:
-        target, count, place = out + start, size - start, address_of(out + start)
+        target = out + start
+        count = size - start
+        address = address_of(target)
         if is_streamed:
             # Each piece but the last ends on a cache line.
-            target, count = stage, min(count, (STAGE_BYTES - (place & (LINE - 1))) // itemsize)
-            for position in range(start, start + count, LINE // itemsize):
+            target = stage
+            count = min(count, (STAGE_BYTES - (address & (CACHE_LINE - 1))) // itemsize)
+            for position in range(start, start + count, CACHE_LINE // itemsize):
                 prefetch(upcoming + position)
         for position in range(count):
             target[position] = value(start + position, *operands)
         if is_streamed:
-            stream_bytes(address_of(stage), place, count * itemsize)
+            stream_bytes(address_of(stage), address, count * itemsize)
         start += count
 
 
 def streams(out: Operand, size: int) -> bool:
     """Whether a result in rows of this size is best written past the cache."""
-    return out.nbytes >= STREAM_BYTES and size * out.itemsize >= 8 * LINE
+    return out.nbytes >= STREAM_BYTES and size * out.itemsize >= MIN_STREAMED_ROW_BYTES
 
 
 @inline
@@ -92,5 +96,5 @@ def mean_and_squares(x: Any, size: int) -> tuple[float, float]:
 
 
 def as_word(number: float) -> int:
-    """A float64's bits, as a job's params are words."""
+    """A float64's bits, as a job's params are 64-bit integers."""
     return struct.unpack("q", struct.pack("d", number))[0]

@@ -2,6 +2,16 @@
 
 Numba's own pools do not survive both a fork and callers on several threads, and a pool of Python threads wakes too
 slowly for a job of microseconds. Here a caller always works on its own job, and never waits for a worker to wake.
+
+How a job is handed over:
+
+1. The caller takes the pool by setting BUSY. If another caller has it, this one does its whole job alone.
+2. It cuts the job's units into equally many pieces for each thread, stores the run's address in CURRENT_RUN,
+   adds one to RUNS_POSTED, and starts or wakes the workers that it wants.
+3. Each thread claims its own pieces, then those that others have not claimed, each by an atomic add.
+4. The caller clears CURRENT_RUN, waits until no worker is ACTIVE, and gives the pool back.
+
+An idle worker spins for a while, watching RUNS_POSTED, and then sleeps on its lock.
 """
 
 import array
@@ -26,84 +36,99 @@ from opdispatch.kernels.cpu.pointers import address_of, pointer
 from opdispatch.kernels.cpu.threads import (
     ACTIVE,
     BUSY,
-    JOB,
-    SEAT_ASLEEP,
-    SEAT_AVOIDS,
-    SEAT_BOARD,
-    SEAT_LOCK,
-    SEAT_NEXT_PIECE,
-    SEAT_NUMBER,
-    SEAT_THREAD,
-    SEAT_WORDS,
-    SEATS,
+    CURRENT_RUN,
+    RUNS_POSTED,
+    SLOT_ASLEEP,
+    SLOT_AVOIDS,
+    SLOT_LOCK,
+    SLOT_NEXT_PIECE,
+    SLOT_NUMBER,
+    SLOT_POOL,
+    SLOT_THREAD,
+    SLOT_WORDS,
+    SLOTS,
     THREADS,
-    TICKET,
+    WORD_BYTES,
     WORKER_CODE,
     WORKERS,
 )
-from opdispatch.kernels.jobs import Job
+from opdispatch.kernels.jobs import CACHE_LINE, Job
 
 MAX_OPERANDS = 32
-OUT_OF_MEMORY = -1
+OUT_OF_MEMORY = -1  # a run's status is this, BAD_DATA, or 0 for success
+BAD_DATA = 1
 BYTES_PER_THREAD = 192 << 10  # less work than this does not pay for another thread
 BYTES_PER_PIECE = 2 << 20  # large jobs go in pieces, so that a slow thread takes fewer
+MAX_PIECES_EACH = 16
 SPINS_BEFORE_SLEEP = 4000
+WORD_BITS = 64
 MASK_WORDS = 16  # in a cpu_set_t
+MASK_BYTES = MASK_WORDS * WORD_BYTES
+CORE_BITS = 0xFFFF  # sched_getcpu returns a C int, so the top of its word is undefined
+BLOCKING = 1  # PyThread_acquire_lock waits for the lock
+NO_THREAD = -1  # PyThread_start_new_thread failed
 ARRAY_DATA = object.__basicsize__  # an ndarray's first field is its data pointer
 
-# A table describes a job: this header, a (slot, byte offset) pair for each operand, then the task's params.
-TASK, UNITS, COST, SCRATCH, SHARE_CODE, BOARD, OPERANDS, PAIRS = range(8)
-# A run is one execution of a table: this header, then the operands' addresses.
-TABLE, HANDS, PIECES_EACH, NEXT_PIECE, STATUS, DATA = range(6)
+# A table describes a job, and never changes. It is this header, then a pair for each operand (its array's position
+# in the caller's list, and a byte offset), then the task's params. SHARE_CODE is 0 for a job too small to share.
+TASK, UNITS, COST, SCRATCH, SHARE_CODE, POOL, OPERANDS, PAIRS = range(8)
+# A run is one execution of a table, on the caller's stack: this header, then the operands' addresses.
+# NEXT_PIECE stands in for the slots' counters when the caller works alone.
+TABLE, RUN_THREADS, PIECES_EACH, NEXT_PIECE, STATUS, DATA = range(6)
 RUN_WORDS = DATA + MAX_OPERANDS
 
 
 @inline
-def _drain(run: Any, number: int, next_pieces: Any) -> None:
-    """Do this hand's own pieces, which its cache may hold from the last job, then those that others have left."""
+def _work_on(run: Any, number: int, next_pieces: Any) -> None:
+    """Do this thread's own pieces, which its cache may hold from the last job, then those that others have left."""
     table = pointer(run[TABLE], "int64")
     params = address_of(table + (PAIRS + 2 * table[OPERANDS]))
-    block = call_python("PyMem_RawMalloc", (table[SCRATCH] + 64,))
+    block = call_python("PyMem_RawMalloc", (table[SCRATCH] + CACHE_LINE,))
     if block == 0:
         run[STATUS] = OUT_OF_MEMORY
         return
-    units, hands, each = table[UNITS], run[HANDS], run[PIECES_EACH]
-    for turn in range(number, number + hands):
-        owner = turn % hands
+    units = table[UNITS]
+    thread_count = run[RUN_THREADS]
+    each = run[PIECES_EACH]
+    for turn in range(number, number + thread_count):
+        owner = turn % thread_count
         for _ in range(each):
-            taken = atomic_add(next_pieces, owner * SEAT_WORDS, 1)
+            taken = atomic_add(next_pieces, owner * SLOT_WORDS, 1)
             if taken >= each:
                 break
             piece = owner * each + taken
-            begin, end = units * piece // (hands * each), units * (piece + 1) // (hands * each)
-            if call(table[TASK], (begin, end, address_of(run + DATA), params, (block + 63) & -64)):
-                run[STATUS] = 1
+            begin = units * piece // (thread_count * each)
+            end = units * (piece + 1) // (thread_count * each)
+            scratch = (block + (CACHE_LINE - 1)) & -CACHE_LINE  # rounded up to a whole line
+            if call(table[TASK], (begin, end, address_of(run + DATA), params, scratch)):
+                run[STATUS] = BAD_DATA
     call_python("PyMem_RawFree", (block,))
 
 
 @compiled(WORD)
 def _worker() -> Callable[..., int]:
-    def work(seat_address: int) -> int:
-        seat = pointer(seat_address, "int64")
-        board = pointer(seat[SEAT_BOARD], "int64")
-        seen = spins = 0
-        while board[THREADS] > 0:
-            ticket = atomic_load(board, TICKET)
-            if ticket != seen:
-                seen = ticket
-                atomic_add(board, ACTIVE, 1)
-                run = pointer(atomic_load(board, JOB), "int64")
-                if address_of(run) != 0 and seat[SEAT_NUMBER] < run[HANDS]:
-                    _drain(run, seat[SEAT_NUMBER], board + (SEATS + SEAT_NEXT_PIECE))
+    def work(slot_address: int) -> int:
+        slot = pointer(slot_address, "int64")
+        pool_state = pointer(slot[SLOT_POOL], "int64")
+        seen = 0
+        spins = 0
+        while pool_state[THREADS] > 0:
+            posted = atomic_load(pool_state, RUNS_POSTED)
+            if posted != seen:
+                seen = posted
+                atomic_add(pool_state, ACTIVE, 1)
+                run = pointer(atomic_load(pool_state, CURRENT_RUN), "int64")
+                if address_of(run) != 0 and slot[SLOT_NUMBER] < run[RUN_THREADS]:
+                    _work_on(run, slot[SLOT_NUMBER], pool_state + (SLOTS + SLOT_NEXT_PIECE))
                     spins = 0
-                atomic_add(board, ACTIVE, -1)
+                atomic_add(pool_state, ACTIVE, -1)
             pause()
             spins += 1
             if spins > SPINS_BEFORE_SLEEP:
-                atomic_swap(seat, SEAT_ASLEEP, 1)
+                atomic_swap(slot, SLOT_ASLEEP, 1)
                 # A caller that cleared the flag releases the lock, and that release must be taken.
-                if atomic_load(board, TICKET) == seen or atomic_swap(seat, SEAT_ASLEEP, 0) == 0:
-                    call_python("PyThread_acquire_lock", (seat[SEAT_LOCK], 1))
+                if atomic_load(pool_state, RUNS_POSTED) == seen or atomic_swap(slot, SLOT_ASLEEP, 0) == 0:
+                    call_python("PyThread_acquire_lock", (slot[SLOT_LOCK], BLOCKING))
                 spins = 0
         return 0
 
@@ -111,49 +136,54 @@ def _worker() -> Callable[..., int]:
 
 
 @inline
-def _keep_apart(seat: Any) -> None:
+def _bar_from_callers_core(slot: Any) -> None:
     """Bar a worker from the caller's core. Linux likes to wake it there, where it is of no use for milliseconds."""
-    core = call_python("sched_getcpu", ()) & 0xFFFF
-    if core + 1 != seat[SEAT_AVOIDS] and core < 64 * MASK_WORDS:
-        seat[SEAT_AVOIDS] = core + 1
+    core = call_python("sched_getcpu", ()) & CORE_BITS
+    if core + 1 != slot[SLOT_AVOIDS] and core < WORD_BITS * MASK_WORDS:
+        slot[SLOT_AVOIDS] = core + 1
         mask = stack_words(MASK_WORDS)
-        if call_python("sched_getaffinity", (0, 8 * MASK_WORDS, address_of(mask))) & 1 == 0:
-            mask[core >> 6] &= ~(1 << (core & 63))
-            call_python("pthread_setaffinity_np", (seat[SEAT_THREAD], 8 * MASK_WORDS, address_of(mask)))
+        failed = call_python("sched_getaffinity", (0, MASK_BYTES, address_of(mask))) & 1  # it returns 0 or -1
+        if failed == 0:
+            mask[core >> 6] &= ~(1 << (core & 63))  # clear bit core % 64 of word core // 64
+            call_python("pthread_setaffinity_np", (slot[SLOT_THREAD], MASK_BYTES, address_of(mask)))
 
 
 @compiled(WORD, WORD)
 def _share(is_linux: bool) -> Callable[..., int]:
-    def share(run_address: int, board_address: int) -> int:
-        run, board = pointer(run_address, "int64"), pointer(board_address, "int64")
+    def share(run_address: int, state_address: int) -> int:
+        run = pointer(run_address, "int64")
+        pool_state = pointer(state_address, "int64")
         table = pointer(run[TABLE], "int64")
-        hands = min(board[THREADS], table[UNITS], table[COST] // BYTES_PER_THREAD)
-        if hands < 2 or atomic_swap(board, BUSY, 1):
-            _drain(run, 0, run + NEXT_PIECE)
+        thread_count = min(pool_state[THREADS], table[UNITS], table[COST] // BYTES_PER_THREAD)
+        if thread_count < 2 or atomic_swap(pool_state, BUSY, 1):  # too small to share, or another caller has the pool
+            _work_on(run, 0, run + NEXT_PIECE)
             return 0
-        run[HANDS] = hands
-        run[PIECES_EACH] = min(table[UNITS] // hands, 16, 1 + table[COST] // (hands * BYTES_PER_PIECE))
-        for number in range(hands):
-            board[SEATS + number * SEAT_WORDS + SEAT_NEXT_PIECE] = 0
-        atomic_swap(board, JOB, run_address)
-        atomic_add(board, TICKET, 1)
-        for number in range(1, hands):
-            seat = board + (SEATS + number * SEAT_WORDS)
-            if number > board[WORKERS]:
-                board[WORKERS] = seat[SEAT_NUMBER] = number
-                seat[SEAT_BOARD] = board_address
-                seat[SEAT_LOCK] = call_python("PyThread_allocate_lock", ())
-                call_python("PyThread_acquire_lock", (seat[SEAT_LOCK], 1))
-                seat[SEAT_THREAD] = call_python("PyThread_start_new_thread", (board[WORKER_CODE], address_of(seat)))
-            if is_linux and seat[SEAT_THREAD] != -1:
-                _keep_apart(seat)
-            if atomic_swap(seat, SEAT_ASLEEP, 0):
-                call_python("PyThread_release_lock", (seat[SEAT_LOCK],))
-        _drain(run, 0, board + (SEATS + SEAT_NEXT_PIECE))
-        atomic_swap(board, JOB, 0)
-        while atomic_load(board, ACTIVE):
+        run[RUN_THREADS] = thread_count
+        pieces_by_cost = 1 + table[COST] // (thread_count * BYTES_PER_PIECE)
+        run[PIECES_EACH] = min(table[UNITS] // thread_count, MAX_PIECES_EACH, pieces_by_cost)
+        for number in range(thread_count):
+            pool_state[SLOTS + number * SLOT_WORDS + SLOT_NEXT_PIECE] = 0
+        atomic_swap(pool_state, CURRENT_RUN, run_address)
+        atomic_add(pool_state, RUNS_POSTED, 1)
+        for number in range(1, thread_count):
+            slot = pool_state + (SLOTS + number * SLOT_WORDS)
+            if number > pool_state[WORKERS]:
+                pool_state[WORKERS] = number
+                slot[SLOT_NUMBER] = number
+                slot[SLOT_POOL] = state_address
+                slot[SLOT_LOCK] = call_python("PyThread_allocate_lock", ())
+                call_python("PyThread_acquire_lock", (slot[SLOT_LOCK], BLOCKING))
+                code_and_argument = (pool_state[WORKER_CODE], address_of(slot))
+                slot[SLOT_THREAD] = call_python("PyThread_start_new_thread", code_and_argument)
+            if is_linux and slot[SLOT_THREAD] != NO_THREAD:
+                _bar_from_callers_core(slot)
+            if atomic_swap(slot, SLOT_ASLEEP, 0):
+                call_python("PyThread_release_lock", (slot[SLOT_LOCK],))
+        _work_on(run, 0, pool_state + (SLOTS + SLOT_NEXT_PIECE))
+        atomic_swap(pool_state, CURRENT_RUN, 0)
+        while atomic_load(pool_state, ACTIVE):
             pause()
-        atomic_swap(board, BUSY, 0)
+        atomic_swap(pool_state, BUSY, 0)
         return 0
 
     return share
@@ -161,19 +191,25 @@ def _share(is_linux: bool) -> Callable[..., int]:
 
 @compiled(WORD, WORD)
 def _start() -> Callable[..., int]:
-    def start(table_object: int, slots: int) -> int:
+    def start(table_object: int, arrays: int) -> int:
         table = pointer(call_python("PyBytes_AsString", (table_object,)), "int64")
         run = stack_words(RUN_WORDS)
-        run[TABLE], run[HANDS], run[PIECES_EACH], run[NEXT_PIECE], run[STATUS] = address_of(table), 1, 1, 0, 0
+        run[TABLE] = address_of(table)
+        run[RUN_THREADS] = 1
+        run[PIECES_EACH] = 1
+        run[NEXT_PIECE] = 0
+        run[STATUS] = 0
         for operand in range(table[OPERANDS]):
-            held = call_python("PyList_GetItem", (slots, table[PAIRS + 2 * operand]))
-            run[DATA + operand] = pointer(held + ARRAY_DATA, "int64")[0] + table[PAIRS + 2 * operand + 1]
+            pair = PAIRS + 2 * operand
+            ndarray = call_python("PyList_GetItem", (arrays, table[pair]))
+            first_byte = pointer(ndarray + ARRAY_DATA, "int64")[0]
+            run[DATA + operand] = first_byte + table[pair + 1]
         if table[SHARE_CODE]:
             state = call_python("PyEval_SaveThread", ())
-            call(table[SHARE_CODE], (address_of(run), table[BOARD]))
+            call(table[SHARE_CODE], (address_of(run), table[POOL]))
             call_python("PyEval_RestoreThread", (state,))
         else:
-            _drain(run, 0, run + NEXT_PIECE)
+            _work_on(run, 0, run + NEXT_PIECE)
         return call_python("PyLong_FromLongLong", (run[STATUS],))
 
     return start
@@ -186,10 +222,13 @@ def starter(job: Job, places: Sequence[tuple[int, int]]) -> Callable[[list[Any]]
     """
     if len(places) > MAX_OPERANDS:
         raise ValueError(f"a job takes at most {MAX_OPERANDS} operands")
-    threads.get_num_threads()
+    threads.get_num_threads()  # settles the count, which compiled code reads
     share_code = 0
     if job.cost >= 2 * BYTES_PER_THREAD:
-        share_code, threads.board[WORKER_CODE] = _share(sys.platform == "linux"), _worker()
-    header = [job.task, job.units, job.cost, job.scratch, share_code, ctypes.addressof(threads.board), len(places)]
-    pairs = [word for place in places for word in place]
-    return builtin_maker(_start())(array.array("q", [*header, *pairs, *job.params]).tobytes())
+        share_code = _share(sys.platform == "linux")
+        threads.pool_state[WORKER_CODE] = _worker()
+    state_address = ctypes.addressof(threads.pool_state)
+    header = [job.task, job.units, job.cost, job.scratch, share_code, state_address, len(places)]
+    pairs = [number for place in places for number in place]
+    table = array.array("q", [*header, *pairs, *job.params])
+    return builtin_maker(_start())(table.tobytes())

@@ -2,6 +2,11 @@
 
 The formula becomes a short program of compiled loops, which one driver calls by address for each tile. So what
 compiles is a loop for each function, cast and layout, and not one for each combination of them.
+
+A tile is a block of rows and columns of the target, and is one unit of the job. An instruction names a loop and
+where its operands lie: in an input, in the target, or in the thread's scratch, which holds intermediate tiles. For
+each instruction the driver fills a frame with the tile's addresses and strides, and calls the loop. The first
+instructions, the prelude, compute what is the same for every element, and run only for a range's first tile.
 """
 
 import math
@@ -19,19 +24,27 @@ from opdispatch.kernels.cpu.lowering import compilable
 from opdispatch.kernels.cpu.native import call, stack_words, use_wide_vectors
 from opdispatch.kernels.cpu.pointers import BYTES, I64, Pointer, address_of, load, pointer, value_type
 from opdispatch.kernels.formulas import Formula
-from opdispatch.kernels.jobs import Job, Operand, ceil_div
+from opdispatch.kernels.jobs import CACHE_LINE, Job, Operand, ceil_div
 
 TILE_BYTES = 16 << 10
 STREAMED_TILE_BYTES = 2 << 10  # so small that one tile's stores overlap the next one's loads
-TRANSPOSED_TILE = (128, 512)  # rows in elements, columns in bytes
-NARROW = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
+TRANSPOSED_ROW_BYTES = 512
+TRANSPOSED_TILE_BYTES = 128 * TRANSPOSED_ROW_BYTES
+NARROW_COLUMNS = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
+SMALL_TILE = 4 * NARROW_COLUMNS  # elements; fewer do not pay for the calls
+MIN_STREAMED_RUN_BYTES = 512
 STREAM_BYTES = 16 << 20  # a larger result would not stay in the cache anyway
-MAX_AXES, FRAME_WORDS = 66, 96
+MAX_AXES = 66
+
+# A frame has these entries for each operand of a loop.
+ADDRESS, ROW_STRIDE, COLUMN_STRIDE, FRAME_ENTRY = range(4)
+FRAME_WORDS = 32 * FRAME_ENTRY
 
 # A program is this header, the shape, then the instructions. The shape's last axes are the rows and the columns.
 AXES, TILE_ROWS, TILE_COLUMNS, PRELUDE, INSTRUCTIONS, SHAPE = range(6)
 # An instruction is this header, then for each operand its data index (or IN_SCRATCH), an offset and the strides.
 LOOP, ARITY, IS_FLAT, PLACES = range(4)
+DATA_INDEX, OFFSET, STRIDES = range(3)
 IN_SCRATCH = -1
 
 
@@ -43,11 +56,12 @@ def _read_inputs(typing: Any, frame: Any, row: Any, column: Any, dtypes: Any) ->
     result = types.Tuple([value_type(name) for name in names])
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words, values = builder.bitcast(args[0], BYTES), []
+        entries = builder.bitcast(args[0], BYTES)
+        values = []
         for position, name in enumerate(names):
-            base, stride = (
-                load(context, builder, words, I64(3 * position + k), Pointer("int64", True)) for k in (0, 1)
-            )
+            entry = FRAME_ENTRY * position
+            base = load(context, builder, entries, I64(entry + ADDRESS), Pointer("int64", True))
+            stride = load(context, builder, entries, I64(entry + ROW_STRIDE), Pointer("int64", True))
             start = builder.inttoptr(builder.add(base, builder.mul(args[1], stride)), BYTES)
             column = args[2] if marked[position] == name else I64(0)
             values.append(load(context, builder, start, column, Pointer(name, True)))
@@ -58,12 +72,12 @@ def _read_inputs(typing: Any, frame: Any, row: Any, column: Any, dtypes: Any) ->
 
 @loop
 def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str) -> Callable[..., int]:
-    last = 3 * len(input_dtypes.split())
+    target_entry = FRAME_ENTRY * len(input_dtypes.split())
 
     def apply(rows: int, columns: int, frame: Any) -> int:
         use_wide_vectors()
         for row in range(rows):
-            target = pointer(frame[last] + row * frame[last + 1], dtype)
+            target = pointer(frame[target_entry + ADDRESS] + row * frame[target_entry + ROW_STRIDE], dtype)
             for column in range(columns):
                 target[column] = function(*_read_inputs(frame, row, column, input_dtypes))
         return 0
@@ -74,38 +88,51 @@ def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str) -> Calla
 @task
 def _driver() -> Callable[..., int]:
     def run_tiles(begin: int, end: int, data: Any, program: Any, scratch: int) -> int:
-        axes, tile_rows, tile_columns = program[AXES], program[TILE_ROWS], program[TILE_COLUMNS]
+        axes = program[AXES]
+        tile_rows, tile_columns = program[TILE_ROWS], program[TILE_COLUMNS]
         all_rows, all_columns = program[SHAPE + axes - 2], program[SHAPE + axes - 1]
-        corner, frame = stack_words(MAX_AXES), stack_words(FRAME_WORDS)
+        corner = stack_words(MAX_AXES)  # the index of the tile's first element
+        frame = stack_words(FRAME_WORDS)
         rest = begin
         for axis in range(axes - 1, -1, -1):
-            step = tile_columns if axis == axes - 1 else tile_rows if axis == axes - 2 else 1
+            if axis == axes - 1:
+                step = tile_columns
+            elif axis == axes - 2:
+                step = tile_rows
+            else:
+                step = 1
             steps = (program[SHAPE + axis] + step - 1) // step
             corner[axis] = rest % steps * step
             rest //= steps
-        first, first_at = 0, SHAPE + axes
+        first = 0  # the number of the instruction that a tile starts with
+        first_at = SHAPE + axes  # and where that lies in the program
         for _ in range(begin, end):
             at = first_at
             for number in range(first, program[INSTRUCTIONS]):
                 rows = min(tile_rows, all_rows - corner[axes - 2])
                 columns = min(tile_columns, all_columns - corner[axes - 1])
-                code, arity, is_flat = program[at + LOOP], program[at + ARITY], program[at + IS_FLAT]
+                code = program[at + LOOP]
+                arity = program[at + ARITY]
+                is_flat = program[at + IS_FLAT]
                 at += PLACES
                 for operand in range(arity):
-                    address = scratch + program[at + 1]
-                    if program[at] != IN_SCRATCH:
-                        address = data[program[at]]
+                    address = scratch + program[at + OFFSET]
+                    if program[at + DATA_INDEX] != IN_SCRATCH:
+                        address = data[program[at + DATA_INDEX]]
                         for axis in range(axes):
-                            address += corner[axis] * program[at + 2 + axis]
-                    at += 2 + axes
-                    frame[3 * operand] = address
-                    frame[3 * operand + 1] = program[at - 2]
-                    frame[3 * operand + 2] = program[at - 1]
+                            address += corner[axis] * program[at + STRIDES + axis]
+                    at += STRIDES + axes
+                    frame[FRAME_ENTRY * operand + ADDRESS] = address
+                    frame[FRAME_ENTRY * operand + ROW_STRIDE] = program[at - 2]  # the last two strides
+                    frame[FRAME_ENTRY * operand + COLUMN_STRIDE] = program[at - 1]
                 if number < program[PRELUDE]:  # the same for every tile, so done once, on one element
-                    rows, columns, first, first_at = 1, 1, number + 1, at
+                    rows, columns = 1, 1
+                    first = number + 1
+                    first_at = at
                 if is_flat:
                     rows, columns = 1, rows * columns
                 call(code, (rows, columns, address_of(frame)))
+            # Move to the next tile, carrying into outer axes as an odometer does.
             axis = axes - 1
             corner[axis] += tile_columns
             while axis > 0 and corner[axis] >= program[SHAPE + axis]:
@@ -136,12 +163,14 @@ def _arrange(target: Operand, inputs: Sequence[Operand]) -> tuple[list[int], lis
     order = sorted(range(len(target.shape)), key=lambda axis: -abs(target.strides[axis]))
     shape, merged = merge_axes([target.shape[axis] for axis in order], [[s[axis] for axis in order] for s in strides])
     while len(shape) < 2:
-        shape, merged = [1, *shape], [[0, *s] for s in merged]
-    crosswise = [s.index(1) for s in merged[:-1] if 1 in s and abs(s[-1]) > 1]
+        shape = [1, *shape]
+        merged = [[0, *steps] for steps in merged]
+    # The axes along which some input is contiguous although the target is not.
+    crosswise = [steps.index(1) for steps in merged[:-1] if 1 in steps and abs(steps[-1]) > 1]
     row_axis = len(shape) - 2
-    if crosswise and shape[crosswise[0]] * shape[-1] >= 4 * NARROW:
+    if crosswise and shape[crosswise[0]] * shape[-1] >= SMALL_TILE:
         row_axis = crosswise[0]
-    elif shape[-2] * shape[-1] < 4 * NARROW:
+    elif shape[-2] * shape[-1] < SMALL_TILE:
         row_axis = max(range(len(shape) - 1), key=shape.__getitem__)
     for values in (shape, *merged):
         values.insert(len(shape) - 2, values.pop(row_axis))
@@ -149,6 +178,8 @@ def _arrange(target: Operand, inputs: Sequence[Operand]) -> tuple[list[int], lis
 
 
 class _Compiler:
+    """Chooses the tile's size, and turns a formula into the instructions of `prelude` and `body`."""
+
     def __init__(self, formula: Formula, inputs: Sequence[Operand], target: Operand) -> None:
         self.shape, strides, is_crosswise = _arrange(target, inputs)
         *self.inputs, self.target = (
@@ -157,21 +188,22 @@ class _Compiler:
         )
         rows, columns = self.shape[-2:]
         itemsize = max(x.itemsize for x in (*inputs, target) if x.size > 1 or x is target)
-        if is_crosswise and columns > NARROW:
-            self.columns = min(columns, TRANSPOSED_TILE[1] // itemsize)
-            self.rows = min(rows, TRANSPOSED_TILE[0] * TRANSPOSED_TILE[1] // (self.columns * itemsize))
+        if is_crosswise and columns > NARROW_COLUMNS:
+            self.columns = min(columns, TRANSPOSED_ROW_BYTES // itemsize)
+            self.rows = min(rows, TRANSPOSED_TILE_BYTES // (self.columns * itemsize))
         else:
             is_streamed = target.nbytes >= STREAM_BYTES and not is_crosswise
             tile_bytes = STREAMED_TILE_BYTES if is_streamed else TILE_BYTES
             self.columns = min(columns, tile_bytes // itemsize)
             self.rows = min(rows, tile_bytes // (self.columns * itemsize))
-        self.is_narrow = columns < NARROW
+        self.is_narrow = columns < NARROW_COLUMNS
         self.scratch = 0
         self.constants = {place for place in self.inputs if not any(place.strides)}
         self.prelude: list[list[int]] = []
         self.body: list[list[int]] = []
-        is_run = self.is_dense(self.target) or (self.target.is_run and self.columns * target.itemsize >= 512)
-        if target.nbytes >= STREAM_BYTES and is_run:
+        has_long_runs = self.target.is_run and self.columns * target.itemsize >= MIN_STREAMED_RUN_BYTES
+        can_stream = self.is_dense(self.target) or has_long_runs
+        if target.nbytes >= STREAM_BYTES and can_stream:
             self.emit(copies.stream_loop(), [self.in_runs(self.evaluate(formula))], self.target)
         else:
             self.evaluate(formula, self.target)
@@ -189,18 +221,23 @@ class _Compiler:
 
     def new_tile(self, dtype: str) -> _Place:
         row_bytes = self.columns * ITEMSIZE[dtype]
-        place = _Place(IN_SCRATCH, self.scratch, (*[0] * (len(self.shape) - 2), row_bytes, ITEMSIZE[dtype]), dtype)
-        self.scratch += ceil_div(self.rows * row_bytes, 64) * 64
+        outer_strides = (0,) * (len(self.shape) - 2)
+        place = _Place(IN_SCRATCH, self.scratch, (*outer_strides, row_bytes, ITEMSIZE[dtype]), dtype)
+        self.scratch += ceil_div(self.rows * row_bytes, CACHE_LINE) * CACHE_LINE
         return place
 
     def emit(self, code: int, sources: Sequence[_Place], target: _Place) -> _Place:
         places = [*sources, target]
-        words = [code, len(places), all(self.is_dense(place) or place in self.constants for place in places)]
+        is_flat = all(self.is_dense(place) or place in self.constants for place in places)
+        instruction = [code, len(places), is_flat]
         for place in places:
-            words += place.operand, place.offset, *place.strides
+            instruction += [place.operand, place.offset, *place.strides]
         if target.operand == IN_SCRATCH and not any(target.strides):
             self.constants.add(target)
-        (self.prelude if target in self.constants else self.body).append(words)
+        if target in self.constants:
+            self.prelude.append(instruction)
+        else:
+            self.body.append(instruction)
         return target
 
     def copy(self, source: _Place, target: _Place) -> _Place:
@@ -222,7 +259,7 @@ class _Compiler:
         else:
             places = [self.evaluate(argument) for argument in formula.arguments]
             sources = [x if self.is_repeated(x) else self.in_runs(x) for x in places]
-            dtypes = " ".join(x.dtype + "*" * self.is_repeated(x) for x in sources)
+            dtypes = " ".join(f"{x.dtype}*" if self.is_repeated(x) else x.dtype for x in sources)
             code = _apply(compilable(formula.function), dtypes, formula.dtype)
             if self.constants.issuperset(sources):
                 one = self.new_tile(formula.dtype)._replace(strides=(0,) * len(self.shape))
@@ -246,7 +283,7 @@ def tiled_job(formula: Formula, inputs: Sequence[Operand], target: Operand) -> J
     return Job(
         _driver(),
         units=math.prod(outer) * ceil_div(rows, compiler.rows) * ceil_div(columns, compiler.columns),
-        params=[*header, *compiler.shape, *(word for words in instructions for word in words)],
+        params=[*header, *compiler.shape, *(number for instruction in instructions for number in instruction)],
         cost=target.size * sum(x.itemsize for x in (*inputs, target) if x.size > 1),
         scratch=compiler.scratch,
     )
