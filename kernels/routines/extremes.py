@@ -13,18 +13,25 @@ from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import RAW, convert, pointer, reader
 from opdispatch.kernels.formulas import widen
-from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
+from opdispatch.kernels.jobs import CACHE_LINE, Job, Operand, Routine, ceil_div
 
-ROW_CHUNK, COLUMN_CHUNK = 16384, 256
+ROW_CHUNK = 16384  # elements in a chunk where the searched axis is the innermost
+COLUMN_CHUNK = 256  # rows in a chunk elsewhere
 RUN = 256  # a row is searched for its best run, and only that run for the position
-WIDTH = 4096
+WIDTH = 4096  # columns in a unit
+
+# The params. FLIP is for `order_key`.
 SIZE, INNER, FLIP, CHUNKS = range(4)
-SOURCE, VALUES, INDICES, FOUND = range(4)  # FOUND has a key and a position, two words, for each chunk and column
+# The data. FOUND is shared, and has a pair of int64 for each chunk and column: the best key, then its position.
+SOURCE, VALUES, INDICES, FOUND = range(4)
+PAIR_BYTES = 16
 
 
 def _search_generic(source: np.ndarray, values: np.ndarray, indices: np.ndarray, *, largest: bool) -> None:
-    positions = (np.argmax if largest else np.argmin)(widen(source), 1, keepdims=True)
-    values[...], indices[...] = np.take_along_axis(source, positions, 1), positions
+    search = np.argmax if largest else np.argmin
+    positions = search(widen(source), axis=1, keepdims=True)
+    values[...] = np.take_along_axis(source, positions, axis=1)
+    indices[...] = positions
 
 
 @task
@@ -33,21 +40,29 @@ def _rows_task(dtype: str, keys: str) -> Callable[..., int]:
 
     def search_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
-        size, flip, chunks, found = params[SIZE], params[FLIP], params[CHUNKS], pointer(data[FOUND], "int64")
+        size, flip, chunks = params[SIZE], params[FLIP], params[CHUNKS]
+        found = pointer(data[FOUND], "int64")
         for unit in range(begin, end):
-            row, first = reader(data[SOURCE], dtype) + unit // chunks * size, unit % chunks * ROW_CHUNK
-            best, best_start = lowest, first
+            row = reader(data[SOURCE], dtype) + unit // chunks * size
+            first = unit % chunks * ROW_CHUNK
+            best = lowest
+            best_start = first
             for start in range(first, min(first + ROW_CHUNK, size), RUN):
-                run, top = row + start, lowest
+                run = row + start
+                top = lowest
                 for at in range(min(RUN, size - start)):
                     top = combine("maximum", top, order_key(run[at], flip, 0))
                 best_start = start if top > best else best_start
                 best = combine("maximum", best, top)
-            run, count = row + best_start, min(RUN, size - best_start)
-            last = place = np.int32(count - 1)
+            # The first match is found as the least matching position, because a loop that breaks cannot vectorise.
+            run = row + best_start
+            count = min(RUN, size - best_start)
+            last = np.int32(count - 1)
+            place = last
             for at in range(count):
                 place = combine("minimum", place, np.int32(at) if order_key(run[at], flip, 0) == best else last)
-            found[2 * unit], found[2 * unit + 1] = best, best_start + place
+            found[2 * unit] = best
+            found[2 * unit + 1] = best_start + place
         return 0
 
     return search_rows
@@ -60,13 +75,18 @@ def _columns_task(dtype: str, keys: str) -> Callable[..., int]:
     def search_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
         size, inner, flip, chunks = params[SIZE], params[INNER], params[FLIP], params[CHUNKS]
-        best, blocks = pointer(scratch, keys), (inner + WIDTH - 1) // WIDTH
+        best = pointer(scratch, keys)
+        blocks = (inner + WIDTH - 1) // WIDTH
         best_rows = best + WIDTH
         for unit in range(begin, end):
-            slab, left = unit // blocks, unit % blocks * WIDTH
-            outer, first, width = slab // chunks, slab % chunks * COLUMN_CHUNK, min(WIDTH, inner - left)
+            slab = unit // blocks  # one chunk of rows, across all columns
+            left = unit % blocks * WIDTH
+            outer = slab // chunks
+            first = slab % chunks * COLUMN_CHUNK
+            width = min(WIDTH, inner - left)
             for column in range(width):
-                best[column], best_rows[column] = lowest, 0
+                best[column] = lowest
+                best_rows[column] = 0
             for row in range(min(COLUMN_CHUNK, size - first)):
                 values = reader(data[SOURCE], dtype) + ((outer * size + first + row) * inner + left)
                 for column in range(width):
@@ -77,7 +97,8 @@ def _columns_task(dtype: str, keys: str) -> Callable[..., int]:
                     best[column] = combine("maximum", best[column], key)
             found = pointer(data[FOUND], "int64") + 2 * (slab * inner + left)
             for column in range(width):
-                found[2 * column], found[2 * column + 1] = best[column], first + best_rows[column]
+                found[2 * column] = best[column]
+                found[2 * column + 1] = first + best_rows[column]
         return 0
 
     return search_columns
@@ -87,18 +108,21 @@ def _columns_task(dtype: str, keys: str) -> Callable[..., int]:
 def _pick_task(raw: str, index_dtype: str) -> Callable[..., int]:
     def pick(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, inner, chunks = params[SIZE], params[INNER], params[CHUNKS]
-        source, values = reader(data[SOURCE], raw), pointer(data[VALUES], raw)
+        source = reader(data[SOURCE], raw)
+        values = pointer(data[VALUES], raw)
         outer, column = begin // inner, begin % inner
         for unit in range(begin, end):
             found = reader(data[FOUND], "int64") + 2 * (outer * chunks * inner + column)
             best = 0
             for chunk in range(1, chunks):
-                best = 2 * chunk * inner if found[2 * chunk * inner] > found[best] else best
+                pair = 2 * chunk * inner
+                best = pair if found[pair] > found[best] else best
             pointer(data[INDICES], index_dtype)[unit] = found[best + 1]
             values[unit] = source[(outer * size + found[best + 1]) * inner + column]
             column += 1
             if column == inner:
-                outer, column = outer + 1, 0
+                outer += 1
+                column = 0
         return 0
 
     return pick
@@ -108,12 +132,23 @@ def _search_native(source: Operand, values: Operand, indices: Operand, *, larges
     if not {source.dtype, indices.dtype} <= REAL_DTYPES:
         return None
     outer, size, inner = source.shape
-    chunks = ceil_div(size, ROW_CHUNK if inner == 1 else COLUMN_CHUNK)
-    code = (_rows_task if inner == 1 else _columns_task)(source.dtype, key_dtype(source.dtype))
-    params, shared = [size, inner, 0 if largest else -1, chunks], 16 * chunks * values.size
+    keys = key_dtype(source.dtype)
+    if inner == 1:
+        chunks = ceil_div(size, ROW_CHUNK)
+        search = _rows_task(source.dtype, keys)
+        scratch = 0
+    else:
+        chunks = ceil_div(size, COLUMN_CHUNK)
+        search = _columns_task(source.dtype, keys)
+        scratch = PAIR_BYTES * WIDTH
+    pick = _pick_task(RAW[source.itemsize], indices.dtype)
+    flip = 0 if largest else -1
+    params = [size, inner, flip, chunks]
+    shared = PAIR_BYTES * chunks * values.size
+    units = outer * chunks * ceil_div(inner, WIDTH)
     return [
-        Job(code, outer * chunks * ceil_div(inner, WIDTH), params, source.nbytes, 16 * WIDTH * (inner > 1), shared),
-        Job(_pick_task(RAW[source.itemsize], indices.dtype), values.size, params, shared + 64 * values.size, 0, shared),
+        Job(search, units, params, cost=source.nbytes, scratch=scratch, shared=shared),
+        Job(pick, values.size, params, cost=shared + CACHE_LINE * values.size, shared=shared),
     ]
 
 

@@ -12,7 +12,9 @@ from opdispatch.kernels.jobs import BadData, Job, Operand, Routine
 from opdispatch.kernels.routines.indexing import UFUNCS, elements_job, within
 
 PART_BYTES = 128  # of a row: moving this much pays for one more scan of the index
-SHORT_RUN = 4
+MAX_PARTS = 64
+SHORT_RUN = 4  # repeats up to this count are written by a loop of fixed length
+MAX_RESULT_BYTES = 1 << 56  # more than any address space
 
 
 def _count_up(out: np.ndarray) -> None:
@@ -34,10 +36,13 @@ def _put_generic(index: np.ndarray, source: np.ndarray, target: np.ndarray, *, c
 def _put_task(combine: Callable[..., Any], dtype: str, index_dtype: str) -> Callable[..., int]:
     # A unit owns a part of the target's rows and passes over the others, so updates keep their order.
     def put(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
-        size, count, width, parts, is_repeated = params[0], params[1], params[2], params[3], params[4]
-        index, source = reader(data[0], index_dtype), reader(data[1], dtype)
+        size, count, width = params[0], params[1], params[2]
+        parts, is_repeated = params[3], params[4]
+        index = reader(data[0], index_dtype)
+        source = reader(data[1], dtype)
         for block in range(begin // parts, (end + parts - 1) // parts):
-            low, high = (begin - block * parts) * size // parts, (end - block * parts) * size // parts
+            low = (begin - block * parts) * size // parts
+            high = (end - block * parts) * size // parts
             for position in range(count):
                 row = within(index[position], size)
                 if not low <= row < high:
@@ -58,10 +63,12 @@ def _put_task(combine: Callable[..., Any], dtype: str, index_dtype: str) -> Call
 def _put_native(index: Operand, source: Operand, target: Operand, *, combine: str) -> list[Job]:
     outer, size, width = target.shape
     if width == 1:
-        return [elements_job(Operand(source.shape, (0, 1, 0), index.dtype), source, target, 1, combine, False)]
-    parts = max(1, min(size, 64, width * target.itemsize // PART_BYTES))
+        expanded_index = Operand(source.shape, (0, 1, 0), index.dtype)
+        return [elements_job(expanded_index, source, target, dim=1, combine=combine, is_gather=False)]
+    parts = max(1, min(size, MAX_PARTS, width * target.itemsize // PART_BYTES))
     dtype = RAW[target.itemsize] if combine == "replace" else target.dtype
-    params = [size, index.size, width, parts, not any(source.strides)]
+    is_repeated = not any(source.strides)
+    params = [size, index.size, width, parts, is_repeated]
     return [Job(_put_task(compilable(combine), dtype, index.dtype), outer * parts, params, 2 * source.nbytes)]
 
 
@@ -72,14 +79,17 @@ put_rows = Routine(_put_generic, _put_native)
 
 def _total(repeats: np.ndarray, size: int) -> int:
     """How many rows `size` rows become. A single count serves them all."""
-    if (least := repeats.min()) < 0:
+    least = repeats.min()
+    if least < 0:
         raise BadData(f"repeats[{repeats.argmin()}] is {least}, but may not be negative")
-    fits = int(repeats.max()) * len(repeats) < 1 << 63
-    return (int(repeats.sum(dtype=np.int64)) if fits else sum(repeats.tolist())) * (size // len(repeats))
+    fits_int64 = int(repeats.max()) * len(repeats) <= np.iinfo(np.int64).max
+    total = int(repeats.sum(dtype=np.int64)) if fits_int64 else sum(repeats.tolist())
+    return total * (size // len(repeats))
 
 
 def _check_repeats(repeats: np.ndarray, *, size: int, output_size: int) -> None:
-    if (total := _total(repeats, size)) != output_size:
+    total = _total(repeats, size)
+    if total != output_size:
         raise BadData(f"output_size is {output_size}, but repeats gives {total}")
 
 
@@ -87,7 +97,8 @@ check_repeats = Routine(_check_repeats)
 
 
 def _repeat(source: np.ndarray, repeats: np.ndarray, out: np.ndarray, *, dim: int) -> list[np.ndarray]:
-    if _total(repeats, source.shape[dim]) * max(source.nbytes // source.shape[dim], source.itemsize) >= 1 << 56:
+    row_bytes = max(source.nbytes // source.shape[dim], source.itemsize)
+    if _total(repeats, source.shape[dim]) * row_bytes >= MAX_RESULT_BYTES:
         raise MemoryError
     return [np.repeat(source, repeats, dim)]
 
@@ -103,8 +114,10 @@ def _spread_generic(repeats: np.ndarray, out: np.ndarray) -> None:
 @task
 def _spread_task(dtype: str, out_dtype: str) -> Callable[..., int]:
     def spread(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
-        repeats, out, left = reader(data[0], dtype), pointer(data[1], out_dtype), params[1]
-        for row in range(params[0]):
+        repeats = reader(data[0], dtype)
+        out = pointer(data[1], out_dtype)
+        rows, left = params[0], params[1]
+        for row in range(rows):
             count = within(repeats[row], left + 1)
             if count <= SHORT_RUN <= left:  # a fixed length is never mispredicted; later rows overwrite the excess
                 for at in range(SHORT_RUN):
@@ -112,7 +125,8 @@ def _spread_task(dtype: str, out_dtype: str) -> Callable[..., int]:
             else:
                 for at in range(count):
                     out[at] = row
-            out, left = out + count, left - count
+            out = out + count
+            left -= count
         return 0
 
     return spread

@@ -26,18 +26,27 @@ WIDTH = 4096  # columns in a unit, whose totals stay in the nearest cache
 
 # A pass's params. The source and the target are each a position in `data` and a byte offset.
 SOURCE, SOURCE_OFFSET, TARGET, TARGET_OFFSET, SIZE, INNER, DIVISOR = range(7)
+CENTRES = 1  # their position in `data`, for a term that has them
 
 
 def _identity(operation: str, dtype: str) -> Any:
-    if operation in ("add", "multiply") or dtype == "bool":
-        return np.dtype(dtype).type(operation in ("multiply", "minimum"))
-    low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if kind(dtype) == INTEGER else (-math.inf, math.inf)
-    return np.dtype(dtype).type(low if operation == "maximum" else high)
+    """The total of no terms."""
+    number = np.dtype(dtype).type
+    if operation == "add":
+        return number(0)
+    if operation == "multiply":
+        return number(1)
+    if dtype == "bool":
+        return number(operation == "minimum")
+    if kind(dtype) == INTEGER:
+        return number(np.iinfo(dtype).min if operation == "maximum" else np.iinfo(dtype).max)
+    return number(-math.inf if operation == "maximum" else math.inf)
 
 
 def _reduce_generic(*operands: np.ndarray, axes: Sequence[int], operation: str, term: str, divisor: int) -> None:
     source, *centre, out = operands
-    terms, dtype = TERMS[term](widen(source), centre[0] if centre else None), out.dtype.name
+    terms = TERMS[term](widen(source), centre[0] if centre else None)
+    dtype = out.dtype.name
     if operation == "add" and kind(dtype) >= FLOATING:
         dtype = promote(dtype, "float64")  # NumPy sums pairwise only along the innermost axis
     elif divisor != 1:
@@ -52,24 +61,31 @@ def _reduce_generic(*operands: np.ndarray, axes: Sequence[int], operation: str, 
 
 @task
 def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) -> Callable[..., int]:
-    identity, is_centred, divides = _identity(operation, wide), term is TERMS["squared_deviation"], is_floating(wide)
+    identity = _identity(operation, wide)
+    is_centred = term is TERMS["squared_deviation"]
+    divides = is_floating(wide)
 
     def reduce_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
         source = reader(data[params[SOURCE]] + params[SOURCE_OFFSET], dtype)
         target = pointer(data[params[TARGET]] + params[TARGET_OFFSET], wide)
-        size, divisor, centres = params[SIZE], convert(params[DIVISOR], wide), reader(data[1], wide)
+        size = params[SIZE]
+        divisor = convert(params[DIVISOR], wide)
+        centres = reader(data[CENTRES], wide)
         chunks = (size + ROW_CHUNK - 1) // ROW_CHUNK
-        row, first = begin // chunks, begin % chunks * ROW_CHUNK
+        row = begin // chunks
+        first = begin % chunks * ROW_CHUNK
         for unit in range(begin, end):
-            values, centre = source + (row * size + first), centres[row] if is_centred else identity
+            values = source + (row * size + first)
+            centre = centres[row] if is_centred else identity
             total = identity
             for position in range(min(ROW_CHUNK, size - first)):
                 total = combine(operation, total, term(values[position], centre))
             target[unit] = convert(total / divisor, wide) if divides else total
             first += ROW_CHUNK
             if first >= size:
-                row, first = row + 1, 0
+                row += 1
+                first = 0
         return 0
 
     return reduce_rows
@@ -77,28 +93,37 @@ def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) 
 
 @task
 def _columns_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) -> Callable[..., int]:
-    identity, is_centred, divides = _identity(operation, wide), term is TERMS["squared_deviation"], is_floating(wide)
+    identity = _identity(operation, wide)
+    is_centred = term is TERMS["squared_deviation"]
+    divides = is_floating(wide)
 
     def reduce_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
         source = reader(data[params[SOURCE]] + params[SOURCE_OFFSET], dtype)
         target = pointer(data[params[TARGET]] + params[TARGET_OFFSET], wide)
-        size, inner, divisor = params[SIZE], params[INNER], convert(params[DIVISOR], wide)
-        chunks, blocks = (size + COLUMN_CHUNK - 1) // COLUMN_CHUNK, (inner + WIDTH - 1) // WIDTH
+        size, inner = params[SIZE], params[INNER]
+        divisor = convert(params[DIVISOR], wide)
+        chunks = (size + COLUMN_CHUNK - 1) // COLUMN_CHUNK
+        blocks = (inner + WIDTH - 1) // WIDTH
         totals = pointer(scratch, wide)
         for unit in range(begin, end):
-            slab, left = unit // blocks, unit % blocks * WIDTH
-            outer, first = slab // chunks, slab % chunks * COLUMN_CHUNK
-            rows, width = min(COLUMN_CHUNK, size - first), min(WIDTH, inner - left)
-            corner, centres = source + ((outer * size + first) * inner + left), reader(data[1], wide)
-            centres = centres + (outer * inner + left)
+            slab = unit // blocks  # one chunk of rows, across all columns
+            left = unit % blocks * WIDTH
+            outer = slab // chunks
+            first = slab % chunks * COLUMN_CHUNK
+            rows = min(COLUMN_CHUNK, size - first)
+            width = min(WIDTH, inner - left)
+            corner = source + ((outer * size + first) * inner + left)
+            centres = reader(data[CENTRES], wide) + (outer * inner + left)
             for column in range(width):
                 totals[column] = identity
             # Four rows share a visit to the totals. A quarter of the chunk apart, each is part of one long stream.
             quarter = rows // 4
             for row in range(quarter):
-                a, b = corner + row * inner, corner + (row + quarter) * inner
-                c, d = a + 2 * quarter * inner, b + 2 * quarter * inner
+                a = corner + row * inner
+                b = corner + (row + quarter) * inner
+                c = a + 2 * quarter * inner
+                d = b + 2 * quarter * inner
                 for column in range(width):
                     centre = centres[column] if is_centred else identity
                     total = combine(operation, convert(term(a[column], centre), wide), term(b[column], centre))
@@ -120,14 +145,20 @@ def _columns_task(operation: str, term: Callable[..., Any], dtype: str, wide: st
 
 def _passes(shape: Sequence[int], axes: Sequence[int]) -> Iterator[tuple[int, int, int, int]]:
     """(outer, size, inner, chunks) for each pass. The longest run of reduced axes goes first."""
-    marked = [(axis in axes, size) for axis, size in enumerate(shape) if size > 1]
-    runs = [(mark, math.prod(size for _, size in run)) for mark, run in itertools.groupby(marked, lambda x: x[0])]
-    sizes = [size for _, size in runs]
-    for at in sorted((at for at, (is_reduced, _) in enumerate(runs) if is_reduced), key=lambda at: -sizes[at]):
-        outer, inner = math.prod(sizes[:at]), math.prod(sizes[at + 1 :])
+    long_axes = [axis for axis, size in enumerate(shape) if size > 1]
+    sizes: list[int] = []  # of each run of neighbouring axes that are all reduced or all kept
+    reduced_runs = []
+    for is_reduced, run in itertools.groupby(long_axes, lambda axis: axis in axes):
+        if is_reduced:
+            reduced_runs.append(len(sizes))
+        sizes.append(math.prod(shape[axis] for axis in run))
+    for at in sorted(reduced_runs, key=lambda at: -sizes[at]):
+        outer = math.prod(sizes[:at])
+        inner = math.prod(sizes[at + 1 :])
         while sizes[at] > 1:
-            size, sizes[at] = sizes[at], ceil_div(sizes[at], ROW_CHUNK if inner == 1 else COLUMN_CHUNK)
-            yield outer, size, inner, sizes[at]
+            chunks = ceil_div(sizes[at], ROW_CHUNK if inner == 1 else COLUMN_CHUNK)
+            yield outer, sizes[at], inner, chunks
+            sizes[at] = chunks
 
 
 def _reduce_native(
@@ -139,14 +170,22 @@ def _reduce_native(
     passes = list(_passes(source.shape, axes)) or [(source.size, 1, 1, 1)]
     partial_bytes = [outer * chunks * inner * out.itemsize for outer, _, inner, chunks in passes[:-1]]
     *offsets, shared = itertools.accumulate(partial_bytes, initial=0)
-    places = [(0, 0), *((len(operands), offset) for offset in offsets), (len(operands) - 1, 0)]
+    # Each pass reads one place and writes the next: the source, partial results in the shared bytes, the result.
+    out_at = len(operands) - 1
+    shared_at = len(operands)
+    places = [(0, 0), *((shared_at, offset) for offset in offsets), (out_at, 0)]
     jobs: list[Job] = []
     for number, (outer, size, inner, chunks) in enumerate(passes):
-        function, read = (TERMS["same"], out) if number else (TERMS[term], source)
-        code = (_rows_task if inner == 1 else _columns_task)(operation, function, read.dtype, out.dtype)
-        params = [*places[number], *places[number + 1], size, inner, divisor if number == len(passes) - 1 else 1]
-        units, cost = outer * chunks * ceil_div(inner, WIDTH), outer * size * inner * read.itemsize
-        jobs.append(Job(code, units, params, cost, min(inner, WIDTH) * out.itemsize, shared))
+        is_first = number == 0
+        is_last = number == len(passes) - 1
+        function = TERMS[term] if is_first else TERMS["same"]
+        read = source if is_first else out
+        make_task = _rows_task if inner == 1 else _columns_task
+        code = make_task(operation, function, read.dtype, out.dtype)
+        params = [*places[number], *places[number + 1], size, inner, divisor if is_last else 1]
+        units = outer * chunks * ceil_div(inner, WIDTH)
+        cost = outer * size * inner * read.itemsize
+        jobs.append(Job(code, units, params, cost, scratch=min(inner, WIDTH) * out.itemsize, shared=shared))
     return jobs
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from opdispatch.core.dtypes import INTEGER, kind, widened
 from opdispatch.kernels.formulas import cast, widen
-from opdispatch.kernels.jobs import BadData, Routine
+from opdispatch.kernels.jobs import BadData, Routine, ceil_div
 
 
 def _drawing(draw: Callable[..., np.ndarray], inputs: int = 0) -> Routine:
@@ -16,8 +16,9 @@ def _drawing(draw: Callable[..., np.ndarray], inputs: int = 0) -> Routine:
     def generic(*operands: np.ndarray, **params: Any) -> None:
         *key, out = operands[inputs:]
         # Each pair starts a stream of its own, so calls share no values however close their offsets are.
-        rng = np.random.default_rng(np.array(key, "<u8").view("<u4") if key else None)
-        out[...] = cast(draw(rng, *operands[:inputs], out, **params), out.dtype.name).reshape(out.shape)
+        seed = np.array(key, "<u8").view("<u4") if key else None
+        values = draw(np.random.default_rng(seed), *operands[:inputs], out, **params)
+        out[...] = cast(values, out.dtype.name).reshape(out.shape)
 
     return Routine(generic)
 
@@ -43,7 +44,7 @@ def _uniform(rng: np.random.Generator, out: np.ndarray, *, low: float, high: flo
 def _integers(rng: np.random.Generator, out: np.ndarray, *, low: int, high: int, lost_bits: int) -> np.ndarray:
     """The values are the multiples of 2 ** lost_bits in the range, or its start if it holds none."""
     last = (high - 1) >> lost_bits
-    first = min(-(-low >> lost_bits), last)
+    first = min(ceil_div(low, 1 << lost_bits), last)
     values = np.maximum(rng.integers(first, last, out.size, endpoint=True) << lost_bits, low)
     return values if kind(out.dtype.name) <= INTEGER else _rounded_below(values, out.dtype.name, low, high)
 
@@ -53,8 +54,10 @@ def _bernoulli(rng: np.random.Generator, prob: np.ndarray, out: np.ndarray) -> n
 
 
 def _multinomial(rng: np.random.Generator, given: np.ndarray, out: np.ndarray, *, replacement: bool) -> np.ndarray:
-    weights, count = np.atleast_2d(given).astype(np.float64), out.shape[-1]
-    if (is_bad := ~np.isfinite(weights) | (weights < 0)).any():
+    weights = np.atleast_2d(given).astype(np.float64)
+    count = out.shape[-1]
+    is_bad = ~np.isfinite(weights) | (weights < 0)
+    if is_bad.any():
         raise BadData(f"self holds {weights[is_bad][0]}, but weights must be finite and not negative")
     largest = weights.max(1, keepdims=True)
     if not largest.all():
@@ -64,11 +67,14 @@ def _multinomial(rng: np.random.Generator, given: np.ndarray, out: np.ndarray, *
         bounds = weights.cumsum(1)
         # Complex numbers sort by their real part first, so one search serves all rows.
         rows = np.arange(len(weights))[:, None]
-        keys, points = rows + 1j * (bounds / bounds[:, -1:]), rows + 1j * rng.random((len(weights), count))
+        keys = rows + 1j * (bounds / bounds[:, -1:])
+        points = rows + 1j * rng.random((len(weights), count))
         return np.searchsorted(keys.ravel(), points, side="right") - rows * weights.shape[1]
+    # Drawing without replacement is a race: each category arrives after an exponential time, at its weight's rate.
     arrivals = rng.standard_exponential(weights.shape) / weights
     earliest = np.argpartition(arrivals, count - 1)[:, :count]
-    return np.take_along_axis(earliest, np.take_along_axis(arrivals, earliest, 1).argsort(), 1)
+    order = np.take_along_axis(arrivals, earliest, axis=1).argsort()
+    return np.take_along_axis(earliest, order, axis=1)
 
 
 def _unpack_bits(mask: np.ndarray, out: np.ndarray) -> None:

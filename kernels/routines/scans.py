@@ -16,7 +16,11 @@ from opdispatch.kernels.formulas import cast, widen
 from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
 
 TILE = 512  # elements; so few that one tile's stores overlap the next one's loads
-MIN_WIDTH, MAX_WIDTH, COLUMN_UNITS = 256, 2048, 4
+COLUMN_UNITS = 4  # columns are cut into about this many units,
+MIN_WIDTH, MAX_WIDTH = 256, 2048  # each of a width between these
+TOTAL_BYTES = 8  # of the widest running total
+
+SOURCE, TARGET = range(2)  # a job's data
 
 
 def _carry_dtype(dtype: str) -> str:
@@ -29,17 +33,20 @@ def _cumsum_generic(source: np.ndarray, out: np.ndarray) -> None:
 
 @task
 def _rows_task(dtype: str, wide: str, carried: str) -> Callable[..., int]:
-    is_narrow, itemsize = dtype != wide, ITEMSIZE[dtype]
+    is_narrow = dtype != wide
+    itemsize = ITEMSIZE[dtype]
 
     def scan_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
-        size, is_streamed, tile = params[0], params[1], pointer(scratch, wide)
+        size, is_streamed = params[0], params[1]
+        tile = pointer(scratch, wide)
         for row in range(begin, end):
             carry = convert(0, carried)
             for first in range(row * size, (row + 1) * size, TILE):
-                source, target = reader(data[0], dtype) + first, pointer(data[1], dtype) + first
+                source = reader(data[SOURCE], dtype) + first
+                target = pointer(data[TARGET], dtype) + first
                 count = min(TILE, (row + 1) * size - first)
-                whole = count & -SCAN_LANES
+                whole = count & -SCAN_LANES  # rounded down to whole vectors
                 if is_narrow:
                     for at in range(whole):
                         tile[at] = source[at]
@@ -64,18 +71,23 @@ def _rows_task(dtype: str, wide: str, carried: str) -> Callable[..., int]:
 def _columns_task(dtype: str, carried: str) -> Callable[..., int]:
     def scan_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
-        size, inner, width, totals = params[0], params[1], params[2], pointer(scratch, carried)
+        size, inner, width = params[0], params[1], params[2]
+        totals = pointer(scratch, carried)
         blocks = (inner + width - 1) // width
         for unit in range(begin, end):
-            outer, left = unit // blocks, unit % blocks * width
-            here = min(width, inner - left)
-            for column in range(here):
+            outer = unit // blocks
+            left = unit % blocks * width
+            columns = min(width, inner - left)
+            for column in range(columns):
                 totals[column] = 0
             for row in range(outer * size, (outer + 1) * size):
                 start = row * inner + left
-                source, target = reader(data[0], dtype) + start, pointer(data[1], dtype) + start
-                for column in range(here):
-                    totals[column] = target[column] = totals[column] + source[column]
+                source = reader(data[SOURCE], dtype) + start
+                target = pointer(data[TARGET], dtype) + start
+                for column in range(columns):
+                    total = totals[column] + source[column]
+                    totals[column] = total
+                    target[column] = total
         return 0
 
     return scan_columns
@@ -85,12 +97,16 @@ def _cumsum_native(source: Operand, out: Operand) -> list[Job] | None:
     if source.dtype not in REAL_DTYPES:
         return None
     outer, size, inner = source.shape
-    dtype, carried, cost = source.dtype, _carry_dtype(source.dtype), 2 * source.nbytes
+    dtype = source.dtype
+    carried = _carry_dtype(dtype)
+    cost = 2 * source.nbytes
     if inner == 1:
         is_streamed = out.nbytes >= STREAM_BYTES and size >= TILE
-        return [Job(_rows_task(dtype, widened(dtype), carried), outer, [size, is_streamed], cost, 8 * TILE)]
+        code = _rows_task(dtype, widened(dtype), carried)
+        return [Job(code, outer, [size, is_streamed], cost, scratch=TOTAL_BYTES * TILE)]
     width = min(max(ceil_div(outer * inner, COLUMN_UNITS), MIN_WIDTH), MAX_WIDTH)
-    return [Job(_columns_task(dtype, carried), outer * ceil_div(inner, width), [size, inner, width], cost, 8 * width)]
+    units = outer * ceil_div(inner, width)
+    return [Job(_columns_task(dtype, carried), units, [size, inner, width], cost, scratch=TOTAL_BYTES * width)]
 
 
 cumsum = Routine(_cumsum_generic, _cumsum_native)

@@ -1,5 +1,7 @@
 """Counting the elements of a vector, by value or by bin."""
 
+from typing import Any
+
 import numpy as np
 
 from opdispatch.kernels.formulas import widen
@@ -23,11 +25,21 @@ def _unique(source: np.ndarray, *bounds: np.ndarray, with_inverse: bool, with_co
 unique = Routine(_unique)
 
 
+def _histogram_range(values: np.ndarray, low: float, high: float) -> tuple[Any, Any]:
+    if low == high and values.size:
+        left, right = values.min(), values.max()
+    else:
+        left, right = np.array([low, high], values.dtype)
+    if left == right:  # widen by one, or by the least step where one is lost in rounding
+        left = min(left - 1, np.nextafter(left, -np.inf))
+        right = max(right + 1, np.nextafter(right, np.inf))
+    return left, right
+
+
 def _histogram(source: np.ndarray, counts: np.ndarray, *, low: float, high: float) -> None:
-    values = widen(source).ravel() if source.dtype.kind not in "iu" else source.ravel().astype(np.float64)
-    left, right = (values.min(), values.max()) if low == high and values.size else np.array([low, high], values.dtype)
-    if left == right:
-        left, right = min(left - 1, np.nextafter(left, -np.inf)), max(right + 1, np.nextafter(right, np.inf))
+    is_integer = source.dtype.kind in "iu"
+    values = source.ravel().astype(np.float64) if is_integer else widen(source).ravel()
+    left, right = _histogram_range(values, low, high)
     if not np.isfinite([left, right]).all():
         raise BadData(f"the histogram's range is [{left}, {right}], but must be finite")
     inside = values[(values >= left) & (values <= right)]
