@@ -94,3 +94,9 @@ def test_each_family_is_given_the_options_that_it_declares():
             planner_type = typing.get_type_hints(pipeline.family_named(name))["p"]
             (declared,) = typing.get_args(planner_type) or [Options]
             assert issubclass(op.options_model, declared), op.name
+
+
+def test_a_private_format_is_not_silently_planned_as_plain():
+    with pytest.raises(od.DispatchError, match="has the format FRACTAL_NZ") as raised:
+        od.prepare("Neg", od.TensorSpec((2, 16, 16), "float16", format="FRACTAL_NZ"))
+    assert not raised.value.chip_refuses

@@ -12,7 +12,7 @@ from opdispatch.core import arrays
 from opdispatch.core.dtypes import SCALAR_DTYPES, kind
 from opdispatch.core.errors import DispatchError, in_call, refusal
 from opdispatch.core.signature import TENSOR_KINDS, Parameter
-from opdispatch.core.specs import TensorSpec, whole_numbers
+from opdispatch.core.specs import PLAIN_FORMAT, TensorSpec, whole_numbers
 from opdispatch.planning.ir import Scalar
 from opdispatch.planning.pipeline import Request, Stored
 from opdispatch.registry.facts import Op
@@ -61,6 +61,10 @@ def _described(value: Any) -> str:
 
 
 def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | None]:
+    if isinstance(value, TensorSpec) and value.format != PLAIN_FORMAT:
+        raise DispatchError(
+            f"{name} has the format {value.format}, but calls are planned for {PLAIN_FORMAT} tensors only"
+        )
     if isinstance(value, TensorSpec | Stored):
         return value, None
     if not isinstance(value, np.ndarray | Tensor) or isinstance(value, np.ma.MaskedArray):
