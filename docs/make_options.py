@@ -10,7 +10,7 @@ from opdispatch.registry.traits import Traits
 
 
 def values(model, name):
-    default = model.model_fields[name].default
+    default = model.fields[name].default
     if name in model.list_names():
         return "dtypes"
     if model.names_a_kernel(name):
@@ -19,13 +19,13 @@ def values(model, name):
         return " ".join(["a dtype", *(f"`{word}`" for word in choices if word not in DTYPES)])
     if choices:
         return " ".join(f"`{word}`" for word in choices)
-    if "bool" in str(model.model_fields[name].annotation):
+    if "bool" in str(model.fields[name].annotation):
         return "true or false"
     return "a number" if default in (None, math.inf) else f"by default `{default}`"
 
 
 def table(model, names):
-    rows = [f"| `{name}` | {values(model, name)} | {model.model_fields[name].description} |" for name in names]
+    rows = [f"| `{name}` | {values(model, name)} | {model.fields[name].meaning} |" for name in names]
     return "\n".join(["| name | values | meaning |", "|---|---|---|", *rows])
 
 
@@ -44,8 +44,8 @@ def section(model, ops):
     links = [f"[{title(base)}](#{title(base).lower()})" for base in parents(model) if base is not Options]
     if links:
         lines += [f"All of {' and '.join(links)} too.", ""]
-    inherited = {name for base in parents(model) for name in base.model_fields}
-    if own := [name for name in model.model_fields if name not in inherited]:
+    inherited = {name for base in parents(model) for name in base.fields}
+    if own := [name for name in model.fields if name not in inherited]:
         lines += [table(model, own), ""]
     return "\n".join(lines)
 

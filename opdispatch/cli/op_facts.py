@@ -34,9 +34,9 @@ def _sections(op: Op, target: Target) -> dict[str, list[_Fact]]:
     sections = {"accepts": [_Fact(name, target.dtypes(listed)) for name, listed in op.accepts.items()]}
     if op.family:
         options = target.options(op)
-        fields = type(options).model_fields
+        fields = options.fields
         for section, names in {"lists": options.list_names(), "rules": options.rule_names()}.items():
-            sections[section] = [_Fact(name, getattr(options, name), fields[name].description) for name in names]
+            sections[section] = [_Fact(name, getattr(options, name), fields[name].meaning) for name in names]
     return sections
 
 

@@ -34,13 +34,14 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         super().flatten_mapping(node)
 
 
-for _tag, _pattern in {
-    "bool": "(?i:true|false)",
-    "int": "0|-?[1-9][0-9]{0,18}",
-    "null": "~|null|",
-    "merge": "<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+# A pattern is tried only on scalars that start with one of its first characters.
+for _tag, _pattern, _firsts in (
+    ("bool", "(?i:true|false)", "tTfF"),
+    ("int", "0|-?[1-9][0-9]{0,18}", "-0123456789"),
+    ("null", "~|null|", ["~", "n", ""]),
+    ("merge", "<<", "<"),
+):
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), list(_firsts))
 
 
 @dataclass

@@ -172,7 +172,7 @@ class Registry:
         for name, by_chip in op.rules.items():
             if entries := by_chip.on(arch):
                 values[name] = entries[-1]
-        return op.options_model.model_construct(**values)
+        return op.options_model(**values)
 
     def architecture(self, name: object) -> Architecture:
         if isinstance(name, str) and name in self.architectures:

@@ -52,6 +52,8 @@ class ListReader:
                 raise unknown(kind, strays[0], known)
 
     def chips(self, words: str | None) -> frozenset[str]:
+        if not words:
+            return frozenset()
         registry = self.registry
         groups = {**registry.chip_groups, "all": registry.architectures}
         return frozenset().union(*(groups.get(word) or [registry.architecture(word).name] for word in split(words)))
@@ -67,6 +69,8 @@ class ListReader:
         return ByChip(tuple(resolved))
 
     def dtype_list(self, entries: Mapping[str, str], *keys: str) -> DtypeList:
+        if not entries:  # most lists of most entries, so it saves start-up time
+            return ByChip()
         with self.at(*keys):
             listed = {chips: split(words) for chips, words in entries.items()}
             for chips, words in listed.items():

@@ -112,7 +112,7 @@ class _Loader(ListReader):
             lineage=(base.lineage if base else frozenset()) | {name},
             npu_arch=entry.npu_arch or (base.npu_arch if base else ""),
             aliases=(*(known.aliases if known else ()), *entry.aliases),
-            traits=(base.traits if base else Traits.model_construct()).model_copy(update=entry.traits),
+            traits=(base.traits if base else Traits()).amended(entry.traits),
             sources=self.sources(known.sources if known else (), entry.source),
         )
         for alias in (name, *entry.aliases):
@@ -131,8 +131,8 @@ class _Loader(ListReader):
         self.registry.dtype_sets[name] = self.dtype_list(entries)
 
     def add_kernel(self, name: str, entry: KernelEntry) -> None:
-        fallbacks = {other.otherwise for other in self.file.kernels.values()}
-        if self.is_overlay and name not in self.registry.kernels and name not in fallbacks:
+        is_new = self.is_overlay and name not in self.registry.kernels
+        if is_new and not any(other.otherwise == name for other in self.file.kernels.values()):
             raise unknown("kernel", name, self.registry.kernels)
         old = self.registry.kernels.get(name) or Kernel(name)
         if self.is_overlay and (entry.aicore if old.targets else entry.targets):

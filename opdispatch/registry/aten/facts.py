@@ -83,7 +83,7 @@ class Route(Memberships):
 
 
 class AtenFacts(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, arbitrary_types_allowed=True)
 
     behaviour: Behaviour
     ops: Mapping[str, tuple[str, str | None]]  # by overload, its aclnn op and the one for a host scalar

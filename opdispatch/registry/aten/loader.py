@@ -51,7 +51,7 @@ class _Resolver:
     def facts(self) -> AtenFacts:
         dtypes = {name: self.registry.dtypes(listed, self.arch) for name, listed in self.dtypes.items()}
         return AtenFacts(
-            behaviour=Behaviour.model_validate(self.rules | dtypes),
+            behaviour=Behaviour(**self.rules, **dtypes),
             ops=self.ops,
             arguments=self.arguments,
             lists=self.lists,
