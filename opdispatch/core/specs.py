@@ -12,6 +12,7 @@ from opdispatch.core.dtypes import ITEMSIZE, dtype_name
 from opdispatch.core.errors import DispatchError
 
 Core = Literal["AiCore", "AiCpu"]
+Stake = Literal["refusal", "core", "values", "launches"]  # what a caveat could change, the weightiest first
 Attribute = bool | int | float | str | tuple[int, ...]
 MAX_RANK = 64  # NumPy's own limit
 PLAIN_FORMAT = "ND"

@@ -54,6 +54,13 @@ def current_target() -> Target:
     return device.sessions[-1].target if device.sessions else scope.current_target()
 
 
+def allows_private_formats(target: Target) -> bool:
+    chosen = device.config.allow_internal_format
+    if chosen is None:
+        return target.aten.behaviour.private_formats
+    return bool(chosen and target.arch.traits.aclop)
+
+
 def keeps_shapes_only() -> bool:
     return bool(device.sessions) and device.sessions[-1].compute == "none"
 

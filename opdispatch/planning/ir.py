@@ -9,7 +9,7 @@ from typing import Any
 from opdispatch.core import layouts
 from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.core.layouts import Shape
-from opdispatch.core.specs import Core, Launch, TensorSpec
+from opdispatch.core.specs import Core, Launch, Stake, TensorSpec
 
 MAX_RANK = 8
 
@@ -135,6 +135,7 @@ class Plan:
     arch: str
     launches: tuple[Launch, ...]
     caveats: tuple[str, ...]
+    stakes: tuple[Stake, ...]  # one for each caveat
     narrowings: tuple[str, ...]  # where the chip silently computes in less precision than it was given
     workspace_size: int
     work: tuple[Map | Compute, ...]

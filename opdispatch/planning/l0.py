@@ -177,5 +177,6 @@ def view_copy(p: Planner, result: Value, out: Value, name: str = "out") -> None:
         declined = None
         if not p.traits.view_copy_any_layout and not _is_regular(p, out) and p.on_aicore("ViewCopy", out.dtype):
             declined = f"the layout of {name} is too irregular for AiCore on {p.arch.name}"
-            p.caveat(f"ViewCopy is shown on AiCpu for the layout of {name}, but a few special shapes stay on AiCore")
+            doubt = f"ViewCopy is shown on AiCpu for the layout of {name}, but a few special shapes stay on AiCore"
+            p.caveat(doubt, "core")
         move(p, "ViewCopy", result, out, declined=declined)

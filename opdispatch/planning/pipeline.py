@@ -123,7 +123,7 @@ def _check_arguments(p: Planner, arguments: Sequence[Any], tensors: Sequence[tup
             continue
         if not p.options.any_rank:
             raise refusal(f"{label} has rank {x.rank}, but the most is {MAX_RANK}")
-        p.caveat(f"this op checks no rank, but what its kernels do above rank {MAX_RANK} is not known")
+        p.caveat(f"this op checks no rank, but what its kernels do above rank {MAX_RANK} is not known", "refusal")
 
 
 def _workspace_size(p: Planner) -> int:
@@ -182,7 +182,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     if p.is_data_dependent:
         p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
     if p.arch.is_among(op.undocumented_on):
-        p.caveat(f"the vendor's manual does not list this op for {p.arch.name}, though its code accepts it")
+        p.caveat(f"the vendor's manual does not list this op for {p.arch.name}, though its code accepts it", "refusal")
     if not any(result.size for result in results if result):
         # With every result empty, nothing is launched, and only the checks of the data remain.
         p.launches, p.touched = [], []
@@ -192,6 +192,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         arch=p.arch.name,
         launches=tuple(p.launches),
         caveats=tuple(p.caveats),
+        stakes=tuple(p.caveats.values()),
         narrowings=tuple(p.narrowings),
         workspace_size=_workspace_size(p),
         work=tuple(p.work),

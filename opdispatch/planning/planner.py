@@ -11,7 +11,7 @@ from typing_extensions import TypeVar
 
 from opdispatch.core.dtypes import can_cast, chip_name, in_order
 from opdispatch.core.errors import Diagnosis, DispatchError, refusal
-from opdispatch.core.specs import Attribute, Core, Launch, TensorSpec
+from opdispatch.core.specs import Attribute, Core, Launch, Stake, TensorSpec
 from opdispatch.planning import routing
 from opdispatch.planning.ir import Buffer, Compute, Guard, Map, Scalar, Value
 from opdispatch.planning.routing import Route
@@ -52,7 +52,7 @@ class Planner(Generic[OptionsT]):
         # Scalars come with the call, and the last kernel writes a contiguous out itself.
         self.outside_workspace: set[Buffer] = set()
         self.guards: list[Guard] = []
-        self.caveats: list[str] = []
+        self.caveats: dict[str, Stake] = {}
         self.narrowings: list[str] = []
         self._claimed = 0
 
@@ -108,15 +108,14 @@ class Planner(Generic[OptionsT]):
         self.guards.append((scalar.slot, question, answer))
         return answer
 
-    def caveat(self, text: str) -> None:
-        """Say where the chip may launch something else than this plan."""
-        if text not in self.caveats:
-            self.caveats.append(text)
+    def caveat(self, text: str, stake: Stake = "launches") -> None:
+        """Say where the chip may do something else than this plan, and the most that this could change."""
+        self.caveats.setdefault(text, stake)
 
     def narrowing(self, text: str) -> None:
         """Say that the chip computes in less precision than it was given."""
         self.narrowings.append(text)
-        self.caveat(text)
+        self.caveat(text, "values")
 
     # Values
 

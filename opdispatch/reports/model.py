@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from opdispatch.output import files
+from opdispatch.reports.caveats import Caveat, folded
 
 # The worst first.
 Kind = Literal["refused", "host_fallback", "aicpu", "precision", "porting", "hidden_copy", "not_modelled"]
@@ -62,6 +63,7 @@ class Run:
     peak_bytes: int = 0  # on one device
     peak_at: Place | None = None
     origins: dict[str, Place] = field(default_factory=dict)  # where each dtype first came onto the device
+    caveats: list[Caveat] = field(default_factory=list)  # folded
 
 
 def _cause(finding: Finding) -> Hashable:
@@ -105,6 +107,7 @@ def _add_run(total: Run, run: Run) -> None:
     for coverage in total.calls:
         total.calls[coverage] += run.calls[coverage]
     total.origins = run.origins | total.origins
+    total.caveats = folded([*total.caveats, *run.caveats])
     if run.peak_bytes > total.peak_bytes:
         total.peak_bytes = run.peak_bytes
         total.peak_at = run.peak_at

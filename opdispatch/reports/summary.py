@@ -9,6 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from opdispatch.output.text import counted, plain, size_text, table
+from opdispatch.reports.caveats import caveat_lines
 from opdispatch.reports.entries import Entry, entries
 from opdispatch.reports.model import KINDS, Coverage, Report, Run
 from opdispatch.reports.verdict import Verdict
@@ -21,6 +22,7 @@ ENDINGS = {
     "steps": "Stopped by --steps.",
 }
 MOST_ENTRIES = 10  # of a kind
+MOST_CAVEATS = 5
 LONGEST_SOURCE = 200  # characters
 INDENT = 4
 
@@ -71,6 +73,7 @@ def _run_views(report: Report, run: Run) -> Iterator[RenderableType]:
     for kind, count in counts.items():
         if count > MOST_ENTRIES:
             yield plain(f"{count - MOST_ENTRIES} more of the kind {kind}; --report and --html have them all.")
+    yield from (plain(line, "dim") for line in caveat_lines(run.caveats, MOST_CAVEATS))
     yield from map(plain, closing_lines(report, run))
 
 

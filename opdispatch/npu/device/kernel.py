@@ -10,7 +10,7 @@ from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import our_values, overlap, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
-from opdispatch.npu.device.recording import record
+from opdispatch.npu.device.recording import note_caveats, record
 from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped
 from opdispatch.npu.mapping.verdicts import Verdict, judge
@@ -57,6 +57,7 @@ def _verdict(session: Session, call: AtenCall) -> Verdict:
     verdict = session.verdicts.get(call.key)
     if verdict is None:
         verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target)
+        note_caveats(session, verdict)
         if verdict.is_reusable:
             session.verdicts.remember(call.key, verdict)
     return verdict

@@ -7,6 +7,7 @@ from opdispatch.npu import state
 from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.output.text import size_text
 from opdispatch.reports import sites
+from opdispatch.reports.caveats import Caveat, folded
 from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace, open_traces
 
@@ -25,6 +26,19 @@ def note_memory(session: Session, workspace: int = 0) -> None:
         amounts = f"{size_text(used)} or more are in use, and the device has {size_text(session.memory)}"
         fix = "use a smaller batch, a 16-bit dtype or gradient checkpointing"
         state.report("refused", f"out of memory: {amounts}", fix)
+
+
+def note_caveats(session: Session, verdict: Verdict) -> None:
+    """For a call that was just judged, so that a repeated one pays nothing."""
+    caveats = list(verdict.caveats)
+    if verdict.launches and state.allows_private_formats(session.target):
+        text = (
+            "private formats are allowed, and a tensor in one takes the aclop path or is refused; this report assumes "
+            "that none is in one, which torch.npu.config.allow_internal_format = False ensures"
+        )
+        caveats.append(Caveat(text, "refusal"))
+    if caveats:
+        session.run.caveats = folded([*session.run.caveats, *caveats])
 
 
 def _note_jit_compile(session: Session) -> None:

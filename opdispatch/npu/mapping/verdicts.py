@@ -12,6 +12,7 @@ from opdispatch.npu.mapping.fixes import fix_for
 from opdispatch.npu.mapping.plans import outcome_of, outcomes_by_dtype, plan_of, spec_of
 from opdispatch.planning.planner import dtype_refusal
 from opdispatch.registry.target import Target
+from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.model import Coverage
 from opdispatch.reports.session import Note
 
@@ -26,6 +27,7 @@ _FIX_FOR_OTHER_COPIES = "if the view is read often, copy it once with .contiguou
 @dataclass
 class Verdict:
     notes: list[Note] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
     launches: list[Sequence[Launch]] = field(default_factory=list)  # by aclnn call
     coverage: Coverage = "planned"
     workspace: int = 0
@@ -80,6 +82,9 @@ def _add_plan(verdict: Verdict, call: AclnnCall, target: Target) -> Sequence[Lau
         if dtypes.is_floating(out.spec.dtype):
             verdict.largest_float = max(verdict.largest_float, math.prod(out.spec.shape))
     verdict.notes += [Note("precision", f"{plan.op}: {text}", op=plan.op) for text in plan.narrowings]
+    for text, stake in zip(plan.caveats, plan.stakes, strict=True):
+        if text not in plan.narrowings:
+            verdict.caveats.append(Caveat(text, stake, [plan.op]))
     if call.is_hidden:
         return [replace(launch, hidden=True) for launch in plan.launches]
     return plan.launches

@@ -122,7 +122,7 @@ def _put_caveats(p: Planner[IndexPutOptions], x: Value, picked: Selection, value
     has_many_positions = picked.position_count > options.large_positions
     has_many_axes = len(picked.axes) > options.size_limited_axes and not options.any_layout
     if x.dtype in options.size_limited or (has_many_axes and has_many_positions):
-        p.caveat("further size limits can replace IndexPutV2 with IndexPut on AiCpu")
+        p.caveat("further size limits can replace IndexPutV2 with IndexPut on AiCpu", "core")
     if accumulate and has_many_positions and x.dtype in options.may_sort_add and not picked.skips_leading:
         p.caveat("a large accumulating call launches LinearIndexV2, Sort and IndexPutWithSort, with no Casts")
     if accumulate and x.dtype in options.may_add_in_int32:

@@ -33,7 +33,7 @@ def _block(p: Planner[ChannelNormOptions], x: Value) -> list[int]:
     if x.rank < 2:
         raise refusal(f"input has the shape {list(x.shape)}, but needs a batch and a channel dimension")
     if x.rank == 5:
-        p.caveat("5-D input has routes of its own, which may launch other kernels")
+        p.caveat("5-D input has routes of its own, which may launch other kernels", "core")
     note_if_empty(p, x)
     return [x.shape[0], x.shape[1], math.prod(x.shape[2:])]
 

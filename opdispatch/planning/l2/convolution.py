@@ -59,7 +59,8 @@ def _note_other_routes(p: Planner[ConvolutionOptions], x: Value, weight: Value, 
         p.caveat("some 2-D convolutions take another route, depending on their shapes and strides")
     else:
         kind = f"transposed {x.rank - 2}-D" if transposed else f"{x.rank - 2}-D"
-        p.caveat(f"{kind} convolution has a route of its own, which is not known; these are plain 2-D's launches")
+        doubt = f"{kind} convolution has a route of its own, which is not known; these are plain 2-D's launches"
+        p.caveat(doubt, "core")
 
 
 class _Operand(NamedTuple):
@@ -197,9 +198,10 @@ def convolution_backward(
     if dtype in p.options.one_gradient:
         if wants_input and wants_weight and not transposed:
             raise refusal(f"output_mask asks for grad_input and grad_weight, but {dtype} gives both only if transposed")
-        p.caveat(f"{dtype} has further rules, which are not known, so the chip may refuse this call")
+        p.caveat(f"{dtype} has further rules, which are not known, so the chip may refuse this call", "refusal")
     if p.options.groups_may_narrow and groups > 1 and dtype == "float32":
-        p.caveat("with several groups the chip may round a float32 gradient through float16; here it is not rounded")
+        doubt = "with several groups the chip may round a float32 gradient through float16; here it is not rounded"
+        p.caveat(doubt, "values")
     _note_other_routes(p, x, weight, transposed)
 
     grad, x, weight = (l0.contiguous(p, each) for each in (grad, x, weight))

@@ -37,7 +37,7 @@ def _check_promotes(p: Planner, dtype: str, value: Scalar) -> None:
         # A Python number has no dtype of the caller's choosing, and the chip's table has cells that ours lacks.
         if value.is_array:
             raise
-        p.caveat(f"the chip refuses this call unless it can promote {dtype} with the {value.dtype} of value")
+        p.caveat(f"the chip refuses this call unless it can promote {dtype} with the {value.dtype} of value", "refusal")
 
 
 def fill(p: Planner, x: Value, value: Value | Scalar) -> Value:

@@ -32,7 +32,7 @@ def _gather_kernel(p: Planner[GatherOptions], x: Value, dim: int, index: Value) 
         if x.nbytes >= options.bytes_below or x.shape[dim] >= options.length_below:
             return "GatherElements", f"self is too large for GatherElements on AiCore on {p.arch.name}"
         if x.nbytes > options.large_bytes and index.size > options.large_index:
-            p.caveat("at this size GatherElements goes to AiCpu unless the rows are short and aligned")
+            p.caveat("at this size GatherElements goes to AiCpu unless the rows are short and aligned", "core")
     return "GatherElements", None
 
 

@@ -234,7 +234,7 @@ def launch_and_cast(
 ) -> Value:
     """The op's own launch, and the Cast to out. `function` replaces the op's own."""
     if dtype in p.options.unproven:
-        p.caveat(f"this op checks no dtype on {p.arch.name}, and a kernel for {dtype} may not exist")
+        p.caveat(f"this op checks no dtype on {p.arch.name}, and a kernel for {dtype} may not exist", "refusal")
     kernel = _kernel_for(p, dtype)
     gives_dtype_of_self = p.options.mixed_gives_self and _is_mixed(p, inputs)
     result_dtype = inputs[0].dtype if gives_dtype_of_self else _result_dtype(p, dtype)

@@ -87,7 +87,7 @@ def _elements_route(p: Planner, x: Value, index: Value, src: Value) -> Route:
     declined = None if index.shape == src.shape else "ScatterElements needs an index no smaller than src for AiCore"
     route = p.route("ScatterElements", x.dtype, [x, index, src], declined)
     if route.core == "AiCore":
-        p.caveat("large or badly aligned rows can send ScatterElements to AiCpu")
+        p.caveat("large or badly aligned rows can send ScatterElements to AiCpu", "core")
     return route
 
 
@@ -223,7 +223,8 @@ def scatter_aclop(
     if isinstance(src, Scalar):
         passes_through_float32 = dtype in p.options.aclop_value_in_float32 and not p.op.is_inplace
         if passes_through_float32 and p.guard(src, _changes_in_float32):
-            p.caveat("the chip's out= form passes value through float32, which would change it; it is exact here")
+            doubt = "the chip's out= form passes value through float32, which would change it; it is exact here"
+            p.caveat(doubt, "values")
         src = l0.broadcast_to(p, p.constant(src, x.dtype), index.shape)
     src = l0.cast(p, l0.contiguous(p, src), x.dtype)
     index = l0.contiguous(p, index)

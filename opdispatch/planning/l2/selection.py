@@ -90,7 +90,8 @@ def _checked_entry(p: Planner, index: Value | None, label: str) -> Value | None:
         return None
     p.require("indices", index.dtype, label)
     if index.size == 0:
-        p.caveat(f"{label} is empty and picks nothing, as in PyTorch; aclnn itself reads that as None, a whole axis")
+        doubt = f"{label} is empty and picks nothing, as in PyTorch; aclnn itself reads that as None, a whole axis"
+        p.caveat(doubt, "values")
     return index
 
 

@@ -9,6 +9,7 @@ from opdispatch.core.specs import Launch
 from opdispatch.output import files, progress
 from opdispatch.output.html import templates
 from opdispatch.output.text import attribute_texts, counted, specs_text
+from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.entries import Entry, entries
 from opdispatch.reports.model import Report, Run
 from opdispatch.reports.summary import closing_lines
@@ -26,6 +27,7 @@ class Card:
     tone: Tone
     lines: list[str]
     entries: Sequence[Entry] = ()
+    caveats: Sequence[Caveat] = ()
 
 
 def _kind_row(launch: Launch) -> list[Any]:
@@ -74,7 +76,7 @@ def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
     lines = list(closing_lines(report, run))
     if totals:
         lines.append(_launches_line(totals))
-    return Card(run.arch, verdict.text, verdict.tone, lines, entries(report.findings, run))
+    return Card(run.arch, verdict.text, verdict.tone, lines, entries(report.findings, run), run.caveats)
 
 
 def _cards(timed: Sequence[Timed], report: Report | None) -> list[Card]:
