@@ -60,4 +60,5 @@ include:
   - registry.d/random.yaml
   - registry.d/norms.yaml
   - registry.d/products.yaml
+  - registry.d/pools.yaml
   - registry.d/long_tail.yaml

@@ -54,7 +54,11 @@ The dtypes are {", ".join(f"{short(dtype)} ({dtype})" for dtype in DTYPES[1:])} 
 
 ## Ops that run
 
-{table(op for op in FACTS.ops.values() if op.family)}
+{table(op for op in FACTS.ops.values() if op.can_run)}
+
+## Ops with launches, which do not run
+
+{table(op for op in FACTS.ops.values() if op.launches_only)}
 
 ## Ops with dtype lists only
 

@@ -4,7 +4,6 @@ ops:
   Acos: {accepts: {input: bool reals}, aicpu: float64}
   Acosh: {accepts: {self: standard}, aicpu: float64 complex}
   AdaptiveAvgPool2dBackward: {accepts: {grad_output: floats}, kernel: AdaptiveAvgPool3dGrad, aicpu: none}
-  AdaptiveAvgPool3d: {accepts: {self: floats}, aicpu: none}
   AdaptiveAvgPool3dBackward: {accepts: {grad_output: floats float64}, kernel: AdaptiveAvgPool3dGrad}
   AdaptiveMaxPool2d: {accepts: {self: floats float64}, aicpu: {all: float64, older: +floats}}
   AdaptiveMaxPool2dBackward: {accepts: {grad_output: {newer: floats}}, aicpu: none}

@@ -21,7 +21,7 @@ from opdispatch.core.layouts import extent, is_contiguous
 from opdispatch.planning import dtype_support
 
 REFERENCES = references.collect()
-OPS = {op.name: op for op in registry.current().ops.values() if op.family}
+OPS = {op.name: op for op in registry.current().ops.values() if op.can_run}
 LAYOUTS = ("contiguous", "strided", "reversed", "broadcast", "edges")
 NO_VIEW_COPY_FALLBACK = ("uint16", "uint32", "uint64", "complex32", "float8_e4m3fn", "float8_e5m2", "hifloat8")
 RUNNABLE = [dtype for dtype in DTYPES if dtype != "hifloat8" or importlib.util.find_spec("en_dtypes")]

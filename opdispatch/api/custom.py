@@ -77,28 +77,33 @@ def _bare_name(name: object) -> str:
 
 
 def _known_aicore(facts: Registry, known: Op) -> DtypeList:
-    """The AiCore list of an op of which the registry has only the dtypes."""
+    """The AiCore list of an op that has no kernel of ours."""
     slow = {arch.name: facts.dtypes(known.aicpu, arch) for arch in facts.architectures.values()}
     return ByChip(tuple((frozenset([name]), tuple(set(DTYPES) - dtypes)) for name, dtypes in slow.items()))
+
+
+def _is_built_in(op: Op) -> bool:
+    """Whether a kernel of ours runs it. A user may give one to any other op."""
+    return op.can_run and isinstance(op.family, str)
 
 
 def _register(op: Op, dtypes: Dtypes | None, aicore: Dtypes | None, has_twin: bool) -> None:
     tensors = [parameter.name for parameter in op.signature.parameters if parameter.kind == "Tensor"]
     with registry.amending() as facts:
         known = facts.ops.get(op.name.lower())
-        if known and isinstance(known.family, str):
+        if known and _is_built_in(known):
             raise DispatchError(f"{known.name} is built in; give your op another name, or amend it with an overlay")
-        if known and known.family is None:
+        if known and not known.can_run:
             accepted, fast = next(iter(known.accepts.values())), _known_aicore(facts, known)
         else:
             accepted, fast = parse_dtypes(facts, "reals"), parse_dtypes(facts, "floats")
         accepted = accepted if dtypes is None else parse_dtypes(facts, dtypes)
-        is_taken = op.name in facts.kernels and not (known and known.family and known.kernel == op.name)
+        is_taken = op.name in facts.kernels and not (known and known.can_run and known.kernel == op.name)
         kernel = f"Custom{op.name}" if is_taken else op.name
         facts.kernels[kernel] = Kernel(kernel, fast if aicore is None else parse_dtypes(facts, aicore))
         op = facts.ops[op.name.lower()] = replace(op, kernel=kernel, accepts=dict.fromkeys(tensors, accepted))
         twin = facts.ops.get(f"inplace{op.name.lower()}")
-        if has_twin and twin and isinstance(twin.family, str):
+        if has_twin and twin and _is_built_in(twin):
             raise DispatchError(f"its twin would replace {twin.name}, which is built in; give your op another name")
         if has_twin:
             facts.ops[f"inplace{op.name.lower()}"] = replace(op, name=f"Inplace{op.name}", twin_of=op.name)

@@ -62,11 +62,11 @@ def compilations(ops: Sequence[str], dtypes: Sequence[str], arch: str | None) ->
     if ops:
         chosen = [facts.op(name) for name in (*ops, "Cast", "Contiguous")]
     else:
-        chosen = [op for op in facts.ops.values() if op.family]
+        chosen = [op for op in facts.ops.values() if op.can_run]
     pending: list[Callable[[], Any]] = [fingerprinter]
     for op in chosen:
-        if op.family is None:
-            raise DispatchError(f"{op.name} has no kernel to compile; opdispatch knows only its dtypes", NO_KERNEL)
+        if not op.can_run:
+            raise DispatchError(f"{op.name} has no kernel to compile, as opdispatch cannot run it", NO_KERNEL)
         for values in _calls(op, names):
             with contextlib.suppress(DispatchError):
                 plan = dtype_support.plan_example(op, target, values)

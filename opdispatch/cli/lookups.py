@@ -41,6 +41,8 @@ def _support_view(op: Op, by_chip: dict[str, dict[str, str]]) -> list[Renderable
         notes.append(f"Refused: {', '.join(refused_everywhere)}.")
     if op.family is None:
         notes.append("Only its dtypes are known: opdispatch cannot run it.")
+    elif op.launches_only:
+        notes.append("Its launches are known, and `explain` shows them, but opdispatch cannot run it.")
     return [rows, plain(" ".join(notes), "dim")]
 
 

@@ -72,7 +72,7 @@ def supported_dtypes(op: str, arch: str | None = None) -> dict[str, str]:
 
 
 def support_on(target: Target, op: Op) -> dict[str, Support]:
-    if op.family is not None:
+    if op.can_run:
         return {dtype: support for dtype in DTYPES if (support := _support(op, target, dtype))}
     if target.arch.is_among(op.missing_on) or not op.accepts:
         return {}

@@ -23,7 +23,7 @@ PREDICATES: dict[str, Callable[[Value, Any], bool]] = {
 
 class Route(NamedTuple):
     kernel: str
-    core: Core
+    core: Core | None  # None if it is not known
     reason: str
 
 

@@ -68,6 +68,7 @@ class Op:
     name: str
     args: str | Signature = "self: Tensor"
     family: Any = None  # `module.function` under planning/l2/, or a function; None if only its dtypes are known
+    launches_only: bool = False  # its family records launches, and no kernel of ours gives the values
     kernel: str | None = None
     function: Any = None
     accepts: dict[str, DtypeList] = field(default_factory=dict)
@@ -97,6 +98,11 @@ class Op:
         if self.twin_of:
             return 0
         return names.index(output) if output in names else None
+
+    @property
+    def can_run(self) -> bool:
+        """If not, its own `accepts` and `aicpu` give its dtypes and cores, and not the lists of its kernels."""
+        return self.family is not None and not self.launches_only
 
     @property
     def is_inplace(self) -> bool:

@@ -182,7 +182,7 @@ class _Loader(ListReader):
         op = self.registry.op(name)
         for names in facts.accepts:
             self.require_known("argument", split(names), _arguments(op), "accepts", names)
-        if facts.aicpu and op.family:
+        if facts.aicpu and op.can_run:
             self.place += ("aicpu",)
             raise DispatchError(f"{op.name}'s core follows from its kernels, so amend the list under `kernels`")
         twin = self.registry.ops.get(f"inplace{op.name.lower()}")
@@ -193,7 +193,9 @@ class _Loader(ListReader):
         names = ("args", "family", "kernel", "function", "scalar_form", "runs_as", "aclop")
         given = {key: getattr(entry, key) for key in names if getattr(entry, key)}
         given |= {key: split(getattr(entry, key)) for key in ("aclop_without", "deferred")}
-        op = self.with_facts(Op(name, options_model=options_of(entry.family), **given), entry)
+        if entry.launches:
+            given |= {"family": entry.launches, "launches_only": True}
+        op = self.with_facts(Op(name, options_model=options_of(entry.family or entry.launches), **given), entry)
         ops = [op]
         if entry.inplace:
             scalar_form = op.scalar_form and f"Inplace{op.scalar_form}"
@@ -224,6 +226,6 @@ class _Loader(ListReader):
                     if op.options_model.names_a_kernel(rule):
                         named = [value for _, value in by_chip.entries]
                         self.require_known("kernel", named, registry.kernels, "rules", rule)
-                if op.family and op.kernel and op.kernel not in registry.kernels:
+                if op.can_run and op.kernel and op.kernel not in registry.kernels:
                     raise unknown("kernel", op.kernel, registry.kernels)
                 self.require_known("argument", op.accepts, _arguments(op), "accepts")

@@ -75,6 +75,7 @@ class OpEntry(TwinEntry):
 
     args: str | None = None
     family: str | None = None
+    launches: str | None = None  # in place of `family`, for an op that has no kernel of ours
     kernel: str | None = None
     function: str | None = None
     inplace: bool | TwinEntry = False

@@ -124,7 +124,7 @@ class _Side:
 def _sides(first: Trace, second: Trace, facts: Registry) -> tuple[_Side, _Side]:
     """Between a prediction and a real profile, what the registry cannot predict is set aside."""
     compares_all = first.clock == second.clock
-    kernels = {*facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if op.family is None)}
+    kernels = {*facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if not op.can_run)}
     kernels.difference_update(NOT_MODELLED)
 
     def is_modelled(launch: Launch) -> bool:

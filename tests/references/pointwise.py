@@ -119,5 +119,5 @@ FAMILIES = ("pointwise", "comparison", "activations")
 REFERENCES = {
     op.name: reference(op.name, **SPECIAL.get(op.name, {}))
     for op in registry.current().ops.values()
-    if str(op.family).partition(".")[0] in FAMILIES and not op.twin_of
+    if str(op.family).partition(".")[0] in FAMILIES and op.can_run and not op.twin_of
 }
