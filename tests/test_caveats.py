@@ -15,7 +15,7 @@ def test_distinct_calls_are_counted_and_every_form_shows_them(tmp_path):
         for rows in (2, 2, 2, 3):
             x = torch.ones(rows, 4).npu()
             torch.nn.functional.layer_norm(x, [4])
-    first, *_, second = report.runs[0].caveats
+    *_, first, second = report.runs[0].caveats
     assert (first.stake, "private formats" in first.text) == ("refusal", True)
     assert (second.stake, second.ops, second.count) == ("launches", ["LayerNorm"], 2)
     assert "could change a refusal: private formats" in str(report)
