@@ -23,18 +23,26 @@ def parse_cases(text):
     return cases
 
 
+def parse_supported(answer_lines):
+    remaining, supported = parse_cases(" ".join(CHIPS)), set()
+    for line in answer_lines:
+        answer, text = line.strip().split(" <- ")
+        cases = remaining if text == "else" else parse_cases(text)
+        remaining = remaining - cases
+        if answer != "no":
+            supported |= cases
+    return supported
+
+
 @functools.cache
 def supported_cases():
     by_op = {}
     for question, lines in read_golden(FOLDER / "supported_dtypes.txt"):
-        remaining, supported = parse_cases(" ".join(CHIPS)), set()
-        for line in lines:
-            answer, text = line.strip().split(" <- ")
-            cases = remaining if text == "else" else parse_cases(text)
-            remaining = remaining - cases
-            if answer != "no":
-                supported |= cases
-        by_op |= dict.fromkeys(question.split(), supported)
+        shared, *exceptions = "\n".join(lines).split("\n  but ")
+        by_op |= dict.fromkeys(question.split(), parse_supported(shared.splitlines()))
+        for exception in exceptions:
+            heading, *own = exception.splitlines()
+            by_op[heading.removesuffix(":")] = parse_supported(own)
     return by_op
 
 

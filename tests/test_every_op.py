@@ -28,7 +28,9 @@ RUNNABLE = [dtype for dtype in DTYPES if dtype != "hifloat8" or importlib.util.f
 
 
 def reference_of(op):
-    return REFERENCES.get(op.name) or REFERENCES[op.twin_of]
+    reference = REFERENCES.get(op.name) or REFERENCES.get(op.twin_of)
+    assert reference, f"add a Reference for {op.name} to a module of tests/references/"
+    return reference
 
 
 def data_for(spec, name, dtype, reference, layout, seed, is_laid_out):
@@ -142,6 +144,11 @@ def check_call(op, arch, dtype, values, layout, on_generic):
         written = [] if op.written is None else [arguments[op.written]]
         assert lacks_view_copy(error, written), error
         return False
+    if not reference.has_work:
+        with pytest.raises(od.DispatchError) as caught:
+            executor.run()
+        assert not caught.value.chip_refuses
+        return True
     expected, has_dtypes = expected_for(op, arguments, reference) if reference.function else (None, True)
     ulps = reference.ulps(dtype, arch) if callable(reference.ulps) else reference.ulps
     with generic_kernels() if on_generic else contextlib.nullcontext():
