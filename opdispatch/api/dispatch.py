@@ -141,7 +141,13 @@ def _update_arguments(call: BoundCall, plan: Plan) -> None:
 
 
 def flattened(arguments: Sequence[Any]) -> list[Any]:
-    return [x for argument in arguments for x in (argument if isinstance(argument, list | tuple) else [argument])]
+    flat: list[Any] = []
+    for argument in arguments:
+        if isinstance(argument, list | tuple):
+            flat.extend(argument)
+        else:
+            flat.append(argument)
+    return flat
 
 
 def _write_back(plan: Plan, results: Sequence[Any], call: BoundCall, targets: Sequence[Any]) -> list[Any]:

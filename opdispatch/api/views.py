@@ -32,4 +32,7 @@ def plan_view(plan: Plan) -> RenderableType:
     for number, launch in enumerate(plan.launches, 1):
         rows.add_row(str(number), *_cells(launch), plain(launch.reason))
     caveats = [plain(f"caveat: {caveat}", "cyan") for caveat in plan.caveats]
-    return Group(plain(plan_title(plan), "bold"), *[rows] * bool(plan.launches), *caveats)
+    title = plain(plan_title(plan), "bold")
+    if not plan.launches:
+        return Group(title, *caveats)
+    return Group(title, rows, *caveats)

@@ -12,7 +12,7 @@ from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
 from opdispatch.registry.facts import Architecture, AtenSource, ByChip, Kernel, Op, Registry, spelling
 from opdispatch.registry.lists import ListReader, split
-from opdispatch.registry.options import options_of
+from opdispatch.registry.options import Options, options_of
 from opdispatch.registry.schema import ArchitectureEntry, BuiltIn, KernelEntry, OpEntry, OpFacts, Overlay
 from opdispatch.registry.traits import Traits
 
@@ -185,9 +185,10 @@ class _Loader(ListReader):
         if facts.aicpu and op.can_run:
             self.place += ("aicpu",)
             raise DispatchError(f"{op.name}'s core follows from its kernels, so amend the list under `kernels`")
+        self.registry.ops[op.name.lower()] = self.with_facts(op, facts)
         twin = self.registry.ops.get(f"inplace{op.name.lower()}")
-        for each in [op, twin] if twin and twin.twin_of == op.name else [op]:
-            self.registry.ops[each.name.lower()] = self.with_facts(each, facts)
+        if twin and twin.twin_of == op.name:
+            self.registry.ops[twin.name.lower()] = self.with_facts(twin, facts)
 
     def add_op(self, name: str, entry: OpEntry) -> None:
         names = ("args", "family", "kernel", "function", "scalar_form", "runs_as", "aclop")
@@ -195,7 +196,15 @@ class _Loader(ListReader):
         given |= {key: split(getattr(entry, key)) for key in ("aclop_without", "deferred")}
         if entry.launches:
             given |= {"family": entry.launches, "launches_only": True}
-        op = self.with_facts(Op(name, options_model=options_of(entry.family or entry.launches), **given), entry)
+        family = entry.family or entry.launches
+        model = options_of(family)
+        has_own_options = entry.lists or set(entry.rules) - set(Options.rule_names())
+        if family and has_own_options and model is Options:
+            raise DispatchError(
+                f"the family {family} has no model for these rules or lists; "
+                "mark one with @read_by, in a module that registry/options/__init__.py imports"
+            )
+        op = self.with_facts(Op(name, options_model=model, **given), entry)
         ops = [op]
         if entry.inplace:
             scalar_form = op.scalar_form and f"Inplace{op.scalar_form}"

@@ -46,6 +46,7 @@ def _take(nbytes: int) -> np.ndarray:
 
 
 def _recycled(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array on an idle block, or else on a new one. Its base is a lease, which gives the block back."""
     block = _take(math.prod(shape) * dtype.itemsize)
     return np.asarray(_Lease(block)).view(dtype).reshape(shape)
 

@@ -25,8 +25,10 @@ def _op(launch: Launch) -> str | None:
 
 
 def _main_with_size(launch: Launch) -> Hashable | None:
-    sizes = [math.prod(spec.shape) for spec in launch.outputs[:1]]
-    return None if launch.kernel in MOVEMENT else (_op(launch), launch.kernel, *sizes)
+    if launch.kernel in MOVEMENT:
+        return None
+    size = math.prod(launch.outputs[0].shape) if launch.outputs else None
+    return _op(launch), launch.kernel, size
 
 
 def _main(launch: Launch) -> Hashable | None:

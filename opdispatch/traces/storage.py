@@ -36,7 +36,8 @@ def _written(spec: TensorSpec) -> str:
 
 
 @functools.lru_cache(1 << 14)
-def _read(text: str) -> TensorSpec:
+def _read_spec(text: str) -> TensorSpec:
+    """Raises ValueError, which pydantic reports with the place in the file."""
     try:
         spec = parse_spec(text) if len(text) < LONGEST_TENSOR else None
     except DispatchError as error:
@@ -60,7 +61,7 @@ def _attributes(written: dict[str, Any]) -> tuple[tuple[str, Attribute], ...]:
 
 
 _Count = Annotated[int, Field(ge=0, lt=1 << 63)] | None
-_Specs = tuple[Annotated[str, AfterValidator(_read)], ...]
+_Specs = tuple[Annotated[str, AfterValidator(_read_spec)], ...]
 
 
 class _Required(TypedDict):

@@ -30,16 +30,19 @@ def as_meta(x: torch.Tensor) -> torch.Tensor:
 
 
 def made_up(x: torch.Tensor, truth: bool = False) -> torch.Tensor:
-    """A stand-in that takes no memory. 1 is safe in a logarithm or a quotient, and 0 is a valid index."""
+    """A stand-in for x: one element, expanded to its shape. `truth` is that element if x holds booleans."""
+    value: bool | int
     if x.dtype == torch.bool:
-        value: int = truth
+        value = truth
+    elif x.is_floating_point() or x.is_complex():
+        value = 1  # safe in a logarithm or a quotient
     else:
-        value = 1 if x.is_floating_point() or x.is_complex() else 0
+        value = 0  # a valid index
     return torch.full((), value, dtype=x.dtype, device="cpu").expand(x.shape)
 
 
 def kept(x: torch.Tensor, truth: bool = False) -> torch.Tensor:
-    """What the device keeps of a new result."""
+    """What the device keeps of a new result: made-up values if it is small and has none, and no large floats."""
     if x.is_meta and x.numel() <= LARGE:
         return made_up(x, truth).clone()
     return as_meta(x) if is_large_float(x.shape, x.dtype) else x

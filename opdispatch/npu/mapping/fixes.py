@@ -67,7 +67,8 @@ def _best_swap(call: AclnnCall, target: Target, names: tuple[str, ...], is_refus
     """The first that keeps the call off AiCpu. Failing that, a refused call is better off on AiCpu."""
     slow_swaps = []
     for old in sorted(names, key=lambda name: name in _BLAMED_LAST):
-        for new in _FOR_BFLOAT16 if old == "bfloat16" else _SUBSTITUTES[dtypes.kind(old)]:
+        substitutes = _FOR_BFLOAT16 if old == "bfloat16" else _SUBSTITUTES[dtypes.kind(old)]
+        for new in substitutes:
             outcome = outcome_of(call, target, {old: new})
             if outcome.core == "AiCpu":
                 slow_swaps.append(_Swap(old, new, is_slow=True))

@@ -38,6 +38,7 @@ class Verdict:
 
 
 def judge(steps: Iterable[AclnnCall | Note], target: Target) -> Verdict:
+    """Plan the aclnn calls of one aten op, and keep its adapter's notes. A call that fails becomes a note too."""
     verdict = Verdict()
     for step in steps:
         if isinstance(step, Note):

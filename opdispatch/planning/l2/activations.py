@@ -10,6 +10,7 @@ from opdispatch.registry.options.pointwise import PointwiseOptions
 
 
 def gelu(p: Planner[PointwiseOptions], x: Value, approximate: int) -> Value:
+    """Both forms launch the op's kernel. The exact one computes with the `function` of the op's entry."""
     if approximate not in (0, 1):
         raise refusal(f"approximate is {approximate}, but must be 0 (none) or 1 (tanh)")
     if approximate:

@@ -109,8 +109,8 @@ class Settings:
         except ValidationError as invalid:
             if choices := cls.choices(name):
                 raise unknown("value", value, choices) from None
-            wanted = invalid.errors()[0]["msg"].removeprefix("Input ")
-            raise DispatchError(f"this {wanted}, not {value!r:.80}") from None
+            wanted = invalid.errors()[0]["msg"]
+            raise DispatchError(f"{wanted}, not {value!r:.80}") from None
 
 
 @functools.cache

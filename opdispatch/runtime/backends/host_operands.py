@@ -59,7 +59,8 @@ def _blas_reads(x: Value) -> bool:
     return is_row_major or is_column_major
 
 
-def _matrix(work: _Work, x: Value) -> Value:
+def _blas_operand(work: _Work, x: Value) -> Value:
+    """The view that the chip packed into x, if BLAS can read it in place. Otherwise x, with narrow floats widened."""
     original = work.original(x)
     return original if _blas_reads(original) else work.widened(x)
 
@@ -72,14 +73,15 @@ def _for_matmul(work: _Work, node: Compute) -> Compute:
         rows = a.size // a.shape[-1]
         a = a.reshape([rows, a.shape[-1]])
         out = out.reshape([rows, *b.shape[1:]])
-    return replace(node, inputs=(_matrix(work, a), _matrix(work, b)), outputs=(out,))
+    return replace(node, inputs=(_blas_operand(work, a), _blas_operand(work, b)), outputs=(out,))
 
 
 def _in_float32(work: _Work, node: Compute) -> Compute:
     return replace(node, inputs=tuple(work.widened(x) for x in node.inputs))
 
 
-def _gathered(work: _Work, block: Value) -> Value:
+def _gathered_by_channel(work: _Work, block: Value) -> Value:
+    """If a channel's elements lie in many short runs, a copy with one run for each channel."""
     outer, channels, inner = block.shape
     if outer == 1 or inner >= SHORT_RUN:
         return block
@@ -90,7 +92,7 @@ def _gathered(work: _Work, block: Value) -> Value:
 
 def _in_long_runs(work: _Work, node: Compute) -> Compute:
     """Each (outer, channels, inner) block with the same channels, in runs that are long enough for vectors."""
-    return replace(node, inputs=tuple(_gathered(work, x) if x.rank == 3 else x for x in node.inputs))
+    return replace(node, inputs=tuple(_gathered_by_channel(work, x) if x.rank == 3 else x for x in node.inputs))
 
 
 def _with_packed_source(work: _Work, node: Compute) -> Compute:
