@@ -144,11 +144,6 @@ def check_call(op, arch, dtype, values, layout, on_generic):
         written = [] if op.written is None else [arguments[op.written]]
         assert lacks_view_copy(error, written), error
         return False
-    if not reference.has_work:
-        with pytest.raises(od.DispatchError) as caught:
-            executor.run()
-        assert not caught.value.chip_refuses
-        return True
     expected, has_dtypes = expected_for(op, arguments, reference) if reference.function else (None, True)
     ulps = reference.ulps(dtype, arch) if callable(reference.ulps) else reference.ulps
     with generic_kernels() if on_generic else contextlib.nullcontext():

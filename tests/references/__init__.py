@@ -21,7 +21,6 @@ class Reference:
     floor: float = 1.0  # below this size, errors count as absolute
     edges: bool = True  # whether infinities, NaN and the ends of the range have one right answer
     chip_dtypes: bool = False  # the results' dtypes are the chip's, and not PyTorch's
-    has_work: bool = True  # false for an op that is planned and cannot run
 
 
 def collect():
