@@ -82,21 +82,20 @@ lists:
     _weight_norm lstm_cell quantize_per_channel quantize_per_tensor slow_conv3d_forward slow_conv3d_forward.output
     tril_indices triu_indices
 
-# CUDA's lists, which torch_npu mirrors.
+# torch_npu's own lists, which differ from CUDA's.
 autocast:
-  lower: _convolution addbmm addmm addmv addr baddbmm bmm chain_matmul conv1d conv2d conv3d conv_tbc conv_transpose1d
-    conv_transpose2d.input conv_transpose3d.input convolution einsum gru.input gru_cell linalg_multi_dot
-    linalg_vecdot linear lstm.data lstm.input lstm_cell matmul mm mv prelu rnn_relu_cell rnn_tanh_cell
-    scaled_dot_product_attention
+  lower: _convolution _thnn_fused_gru_cell _thnn_fused_lstm_cell addbmm addmm addmv addr baddbmm bmm chain_matmul conv1d
+    conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d.input conv_transpose3d.input convolution einsum gru_cell
+    linalg_multi_dot linear lstm_cell matmul mm mv prelu rnn_relu_cell rnn_tanh_cell scaled_dot_product_attention
   float32: acos asin binary_cross_entropy_with_logits cdist cosh cosine_embedding_loss cosine_similarity dist erfinv exp
-    expm1 group_norm hinge_embedding_loss huber_loss kl_div l1_loss layer_norm log log10 log1p log2 logsumexp
-    margin_ranking_loss mse_loss multi_margin_loss multilabel_margin_loss native_layer_norm nll_loss nll_loss2d pdist
-    poisson_nll_loss pow.Scalar pow.Tensor_Scalar pow.Tensor_Tensor reciprocal renorm rms_norm rsqrt sinh smooth_l1_loss
-    soft_margin_loss softplus tan triplet_margin_loss upsample_bicubic2d upsample_bilinear2d upsample_linear1d
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_trilinear3d
-  float32_result: cumprod cumsum linalg_matrix_norm linalg_vector_norm log_softmax.int prod prod.dim_int softmax.int sum
-    sum.dim_IntList
-  widest: addcdiv addcmul atan2 bilinear cross dot grid_sampler index_put scatter_add tensordot vdot
+    expm1 frobenius_norm.dim group_norm hinge_embedding_loss huber_loss kl_div l1_loss layer_norm log log10 log1p log2
+    logsumexp margin_ranking_loss mse_loss multi_margin_loss multilabel_margin_loss native_layer_norm nll_loss
+    nll_loss2d nuclear_norm nuclear_norm.dim pdist poisson_nll_loss pow.Scalar pow.Tensor_Scalar pow.Tensor_Tensor
+    reciprocal renorm rsqrt sinh smooth_l1_loss soft_margin_loss softplus tan triplet_margin_loss
+  float32_result: cumprod cumsum linalg_matrix_norm linalg_matrix_norm.str_ord linalg_vector_norm log_softmax.int
+    norm.Scalar norm.ScalarOpt_dim prod prod.dim_int softmax.int sum sum.dim_IntList
+  widest: addcdiv addcmul atan2 bilinear cross dot grid_sampler index_put scatter_add tensordot
+  refused: binary_cross_entropy
 
 # By aclnn op, the aten overloads that call it. A second name serves when an operand is a host scalar.
 ops:

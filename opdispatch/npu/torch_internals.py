@@ -214,6 +214,20 @@ def is_in_backward_of_copy() -> bool:
     return node is not None and "Copy" in node.name()
 
 
+def unscales_for_itself(optimizer: Any) -> bool:
+    """Whether a GradScaler leaves the scale and the overflows to this optimiser, as it does to a fused one."""
+    return getattr(optimizer, "_step_supports_amp_scaling", False)
+
+
+def end_scaled_iteration(scaler: Any) -> tuple[torch.Tensor, torch.Tensor, list[torch.Tensor]]:
+    """Ready a GradScaler for the next iteration. Gives its scale, its count of good steps and its overflow flags."""
+    scale, good_steps = scaler._check_scale_growth_tracker("update")
+    by_optimizer = scaler._per_optimizer_states
+    flags = [flag for each in by_optimizer.values() for flag in each["found_inf_per_device"].values()]
+    by_optimizer.clear()
+    return scale, good_steps, flags
+
+
 def has_python_back_ends() -> bool:
     return hasattr(torch._C, "_acc")
 

@@ -39,6 +39,9 @@ def _absent(package: str, name: str) -> Any:
 class _Finder:
     """Imports `torch_npu` and the submodules that scripts commonly name."""
 
+    def __init__(self, patches: contextlib.ExitStack) -> None:
+        self._patches = patches  # those that an import makes, which end with the check
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         is_known = name in _MODULES or name.startswith(("torch_npu.npu", "torch.npu."))
         return ModuleSpec(name, self, is_package=True) if is_known else None  # type: ignore[arg-type]
@@ -53,6 +56,8 @@ class _Finder:
         if name == "torch_npu":
             members.update({key: value for key, value in vars(fused_ops).items() if key.startswith("npu_")})
             members.update(npu=torch_npu_api, __version__=str(torch.__version__))
+        elif name == TRANSFER:
+            self._patches.enter_context(mock.patch.object(torch.cuda.amp, "GradScaler", torch_npu_api.amp.GradScaler))
         elif name.endswith(".amp"):
             members.update(vars(torch_npu_api.amp))
         elif name.endswith((".npu", ".utils", ".random", ".memory", ".streams")):
@@ -61,11 +66,13 @@ class _Finder:
 
 @contextlib.contextmanager
 def importable() -> Iterator[None]:
-    finder = _Finder()
+    patches = contextlib.ExitStack()
+    finder = _Finder(patches)
     sys.meta_path.insert(0, finder)
     try:
         yield
     finally:
+        patches.close()
         sys.meta_path.remove(finder)
         for name in list(sys.modules):
             if name.startswith(("torch_npu.", "torch.npu.")) or name == "torch_npu":

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from opdispatch.npu import state
+from opdispatch.npu.compat import grad_scaler
 from opdispatch.registry.aten.facts import Behaviour
 
 DEFAULT_MEMORY = 64 << 30
@@ -244,14 +245,9 @@ class _Autocast(torch.amp.autocast):
         super().__init__("npu", dtype, enabled, cache_enabled)
 
 
-class _GradScaler(torch.amp.GradScaler):
-    def __init__(self, *args: Any, dynamic: bool = True, **kwargs: Any) -> None:
-        super().__init__("npu", *args, **kwargs)
-
-
 amp = SimpleNamespace(
     autocast=_Autocast,
-    GradScaler=_GradScaler,
+    GradScaler=grad_scaler.GradScaler,
     custom_fwd=functools.partial(torch.amp.custom_fwd, device_type="npu"),
     custom_bwd=functools.partial(torch.amp.custom_bwd, device_type="npu"),
 )

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from opdispatch.registry.options.base import Count, Dtypes, Positive, Settings, dtype_list, rule
 
-AutocastPolicy = Literal["lower", "float32", "float32_result", "widest"]
+AutocastPolicy = Literal["lower", "float32", "float32_result", "widest", "refused"]
 
 
 class Behaviour(Settings):
