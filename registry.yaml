@@ -61,4 +61,6 @@ include:
   - registry.d/norms.yaml
   - registry.d/products.yaml
   - registry.d/pools.yaml
+  - registry.d/foreach.yaml
+  - registry.d/optimisers.yaml
   - registry.d/long_tail.yaml

@@ -23,10 +23,13 @@ rules:
   uploads_compared_scalars: {950: true}
   # Lists of tensors
   fused_foreach: {newer: true}
+  # So 48 in place and 24 otherwise with one list, and 16 and 12 with three. With two, 24 and 16 are inferred.
+  foreach_max_tensors: 48
 
 dtypes:
   attention_dtypes: float16 bfloat16 float32
   masked_fill_dtypes: float32 float16 bfloat16 int8 int32 int64 bool
+  foreach_integers: int32
   scatter_sum_dtypes: {older 910b: float32}
 
 # torch_npu calls these aclnn ops, and the registry has no entry for them.
@@ -56,6 +59,7 @@ arguments:
   arange: start end step dtype
   random_: self from to
   isnan: self self
+  _foreach_copy_: src
 
 # A member is one overload. With `.*` it is every overload of an op, and of its in-place form.
 lists:
@@ -64,6 +68,8 @@ lists:
   checks_first_input: mul.out div.out div.out_mode
   rejects_aliases: _index_put_impl_ index_copy_
   may_be_expanded: _index_put_impl_
+  needs_momentum: _fused_sgd_
+  ignores_loss_scale: _fused_adamw_
   exact_out: mm.out bmm.out matmul.out scatter.src_out scatter.value_out pow.Tensor_Scalar_out
   widened: addbmm.* addmm.* addmv.* baddbmm.* bmm.* convolution.* convolution_backward.* dot.* matmul.* mm.* mv.*
     native_layer_norm.* native_layer_norm_backward.* scaled_dot_product_attention.*

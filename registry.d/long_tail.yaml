@@ -19,9 +19,7 @@ ops:
   Aminmax: {accepts: {self: bool reals}, aicpu: {all: int16 float64, older: +int8 int64}}
   AminmaxAll: {accepts: {self: bool reals}, aicpu: {all: int16 float64, older: +int8 int64}}
   AminmaxDim: {accepts: {self: bool reals}, aicpu: {all: int16 float64, older: +int8 int64}}
-  AmpUpdateScale: {accepts: {current_scale: {newer: floats}}, aicpu: none}
   AngleV2: {accepts: {x: {910 newer: bool ints floats complex64}}, aicpu: none}
-  ApplyAdamWV2: {accepts: {var_ref: floats}, aicpu: none}
   Asin: {accepts: {self: bool reals}, aicpu: float64}
   Asinh: {accepts: {input: standard}, aicpu: float64 complex}
   Atan: {accepts: {input: bool reals}, aicpu: float64}
@@ -101,82 +99,7 @@ ops:
     kernel: Mod
     aicpu: {all: float64, older 910b: +int64}
     inplace: true
-  ForeachAbs: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachAcos: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachAddList: {accepts: {x1: {newer: int32 floats}}, aicpu: none}
-  ForeachAddListV2: {accepts: {x1: {newer: int8 int16 int32 uint8 floats}}, kernel: ForeachAddList, aicpu: none}
-  ForeachAddScalar: {accepts: {x: {newer: int32 floats, 910b: +int8 int16 uint8}}, aicpu: none}
-  ForeachAddScalarList: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachAddScalarV2:
-    accepts: {x: {newer: int32 floats, 910b: +int8 int16 uint8}}
-    kernel: ForeachAddScalar
-    aicpu: none
-  ForeachAddcdivScalar: {accepts: {x1: {newer: floats}}, aicpu: none}
-  ForeachAddcdivScalarList: {accepts: {x1: {newer: floats}}, aicpu: none}
-  ForeachAddcdivScalarV2: {accepts: {x1: {newer: floats}}, kernel: ForeachAddcdivScalar, aicpu: none}
-  ForeachAddcmulScalar: {accepts: {x1: {newer: int32 floats}}, aicpu: none}
-  ForeachAddcmulScalarList: {accepts: {x1: {newer: int32 floats}}, aicpu: none}
-  ForeachAddcmulScalarV2: {accepts: {x1: {newer: int32 floats}}, kernel: ForeachAddcmulScalar, aicpu: none}
-  ForeachAsin: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachAtan: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachCopy: {accepts: {x: {newer: bool reals uint16 uint32}}, aicpu: none}
-  ForeachCos: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachCosh: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachDivList: {accepts: {x1: {newer: floats}}, aicpu: none}
-  ForeachDivScalar: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachDivScalarList: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachDivScalarV2: {accepts: {x: {newer: floats}}, kernel: ForeachDivScalar, aicpu: none}
-  ForeachErf: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachErfc: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachExp: {accepts: {x: {newer: floats, 910b: +int8 int16 uint8}}, aicpu: none}
-  ForeachExpm1: {accepts: {x: {newer: floats, 910b: +int8 int16 uint8}}, aicpu: none}
-  ForeachLerpList: {accepts: {x1: {newer: floats}}, aicpu: none}
-  ForeachLerpScalar: {accepts: {x1: {newer: floats}}, aicpu: none}
-  ForeachLog: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachLog10: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachLog1p: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachLog2: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachMaximumList: {accepts: {x1: {newer: int32 floats}}, aicpu: none}
-  ForeachMaximumScalar: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachMaximumScalarList: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachMaximumScalarV2: {accepts: {x: {newer: int32 floats}}, kernel: ForeachMaximumScalar, aicpu: none}
-  ForeachMinimumList: {accepts: {x1: {newer: int32 floats}}, aicpu: none}
-  ForeachMinimumScalar: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachMinimumScalarList: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachMinimumScalarV2: {accepts: {x: {newer: int32 floats}}, kernel: ForeachMinimumScalar, aicpu: none}
-  ForeachMulList: {accepts: {x1: {newer: int8 int16 int32 uint8 floats}}, aicpu: none}
-  ForeachMulScalar: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachMulScalarList: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachMulScalarV2: {accepts: {x: {newer: int32 floats}}, kernel: ForeachMulScalar, aicpu: none}
-  ForeachNeg: {accepts: {x: {newer: int32 floats, 910b: +int8 int16 uint8}}, aicpu: none}
-  ForeachNonFiniteCheckAndUnscale: {accepts: {scaled_grads: {310p newer: floats}}, aicpu: none}
-  ForeachNorm: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachPowList: {accepts: {x1: {newer: int32 floats}}, aicpu: none}
-  ForeachPowScalar: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachPowScalarAndTensor: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachPowScalarList: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachPowScalarV2: {accepts: {x: {newer: int32 floats}}, kernel: ForeachPowScalar, aicpu: none}
-  ForeachReciprocal: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachRoundOffNumber: {accepts: {x: {newer: floats, 910b: +int16}}, aicpu: none}
-  ForeachRoundOffNumberV2:
-    accepts: {x: {newer: int32 floats, 910b: +int16}}
-    kernel: ForeachRoundOffNumber
-    aicpu: none
-  ForeachSigmoid: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachSign: {accepts: {x: {newer: int8 int32 int64 floats}}, aicpu: none}
-  ForeachSin: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachSinh: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachSqrt: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachSubList: {accepts: {x1: {newer: int32 floats, 910b: +int8 int16 uint8}}, aicpu: none}
-  ForeachSubListV2: {accepts: {x1: {newer: int8 int16 int32 uint8 floats}}, kernel: ForeachSubList, aicpu: none}
-  ForeachSubScalar: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachSubScalarList: {accepts: {x: {newer: int32 floats}}, aicpu: none}
-  ForeachSubScalarV2: {accepts: {x: {newer: int32 floats}}, kernel: ForeachSubScalar, aicpu: none}
-  ForeachTan: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachTanh: {accepts: {x: {newer: floats}}, aicpu: none}
-  ForeachZeroInplace: {accepts: {x: {newer: int16 int32 floats}}, aicpu: none}
   Frac: {accepts: {input: ints floats}, aicpu: int16, inplace: true}
-  FusedSgd: {accepts: {params_ref: floats}, aicpu: none}
   GRU: {accepts: {input: {910b: float16 float32}}, kernel: Gru, aicpu: none}
   Gcd: {accepts: {self: {910: int32, 310p 310b 910b: int16 int32 int64, 950: ints}}, aicpu: none}
   Glu: {accepts: {self: floats float64}, kernel: GLU, aicpu: float64}

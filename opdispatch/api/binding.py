@@ -136,12 +136,14 @@ def _given_outs(op: Op, arguments: Sequence[Any], out: Any) -> list[Any]:
     if op.written is not None:
         if out is not None and out is not arguments[op.written]:
             raise DispatchError(f"it writes {op.signature.names[op.written]}, and takes no other out")
-        return [arguments[op.written]]
+        return list(op.written_among(arguments))
+    labels = op.signature.output_labels(arguments)
     if out is None:
-        return [None] * len(op.signature.outputs)
+        return [None] * len(labels)
     outs = list(out) if isinstance(out, tuple | list) else [out]
-    if len(outs) != len(op.signature.outputs):
-        raise DispatchError(f"out needs one array for each of {', '.join(op.signature.outputs)}")
+    if len(outs) != len(labels):
+        wanted = f"the {len(labels)} results" if op.signature.returns_list else ", ".join(labels)
+        raise DispatchError(f"out needs one array for each of {wanted}")
     return outs
 
 
@@ -179,7 +181,9 @@ def _bind_arguments(
             numbers_as_written.append(repr(seen))
 
     given_outs = _given_outs(op, arguments, out)
-    if op.written is not None:
+    if not given_outs:
+        raise refusal("the list of tensors is empty, but needs at least one")
+    if op.written is not None and not op.signature.returns_list:
         outs = [(described[op.written], values[op.written])]
     else:
         outs = [(None, None) if each is None else _tensor("out", each) for each in given_outs]

@@ -109,11 +109,11 @@ def run(call: BoundCall, plan: Plan, fuse: bool) -> Any:
         raise DispatchError(f"{plan.op}: a TensorSpec has no data; pass arrays to run it")
     if plan.returns_self:
         return call.arguments[0]
+    runner = runner_for(plan, bool(fuse), backends.host)
     targets = [None if out is None else np.asarray(out) for out in call.given_outs]
     check_outs(plan, call.values, targets, backends.host)
     traces = open_traces.get()
     timings: list[Timing] | None = [] if traces else None
-    runner = runner_for(plan, bool(fuse), backends.host)
     returned = runner.run(call.values, () if plan.is_data_dependent else call.outs, timings)
     results = list(returned) if isinstance(returned, tuple) else [returned]
     results = _write_back(plan, results, call, targets)

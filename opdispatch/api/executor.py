@@ -34,7 +34,8 @@ def prepare(
     """Check and plan a call as `execute` would, and run nothing. A TensorSpec may stand for any tensor."""
     call = bind(op, args, kwargs, out, current_target(arch), api)
     plan = dispatch.plan_for(call.request, call.values)
-    check_outs(plan, call.values, call.outs, backends.host)
+    if not call.request.op.signature.returns_list:  # it compares every pair of arrays, and lists can be long
+        check_outs(plan, call.values, call.outs, backends.host)
     return Executor(call, plan, fuse)
 
 

@@ -17,7 +17,7 @@ REQUIRED: Any = object()
 # Index also takes a list of ints, Storage stands for a Tensor's whole storage, and Operand may be a scalar.
 TENSOR_KINDS = ("Tensor", "Index", "Storage", "Operand")
 # A plan depends on these values, and not on a Scalar's. `a|b|c` is an int that may be given by name.
-ATTRIBUTE_KINDS = ("int", "int[]", "number", "bool", "bool[]", "str", "dtype")
+ATTRIBUTE_KINDS = ("int", "int[]", "number", "number[]", "bool", "bool[]", "str", "dtype")
 _KINDS = (*TENSOR_KINDS, *ATTRIBUTE_KINDS, "Scalar", "Tensor[]")
 
 _SUFFIX = re.compile("_(ref|optional)$")  # as in aclnn's selfRef and biasOptional; callers may leave it off
@@ -62,6 +62,8 @@ class Parameter:
             if isinstance(value, bool):
                 return value
             return int(value) if hasattr(value, "__index__") else float(value)
+        if self.kind == "number[]" and isinstance(value, list | tuple) and all(map(_is_real, value)):
+            return tuple(map(Parameter(self.name, "number").attribute, value))
         if self.kind == "bool" and _is_flag(value):
             return bool(value)
         if self.kind == "bool[]" and isinstance(value, list | tuple) and all(map(_is_flag, value)):
@@ -83,6 +85,7 @@ class Parameter:
 class Signature:
     parameters: tuple[Parameter, ...]
     outputs: tuple[str, ...]
+    returns_list: bool = False  # its one output, written `out[]`, has a tensor for each in the first list of tensors
 
     @classmethod
     def parse(cls, text: str) -> "Signature":
@@ -95,11 +98,19 @@ class Signature:
                 raise DispatchError(f"cannot read the parameter {part!r}; write `name: Type` or `name: Type = default`")
             default = REQUIRED if match["default"] is None else ast.literal_eval(match["default"])
             parameters.append(Parameter(match["name"], match["kind"], default, bool(match["optional"])))
-        return cls(tuple(parameters), tuple(outputs.replace(",", " ").split()) or ("out",))
+        names = outputs.removesuffix("[]").replace(",", " ").split()
+        return cls(tuple(parameters), tuple(names) or ("out",), returns_list=outputs.endswith("[]"))
 
     @property
     def names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters]
+
+    def output_labels(self, arguments: Sequence[Any]) -> Sequence[str]:
+        """A name for each tensor that a call with these arguments gives."""
+        if not self.returns_list:
+            return self.outputs
+        members = next(given for each, given in zip(self.parameters, arguments, strict=True) if each.kind == "Tensor[]")
+        return [f"{self.outputs[0]}[{position}]" for position in range(len(members))]
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """Every parameter's value, in order."""

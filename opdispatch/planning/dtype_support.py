@@ -18,11 +18,13 @@ from opdispatch.registry.target import Target
 # A core; or AsStrided's fallback, which is the generic ViewCopy; or accepted, on a core that is not known.
 Support = Literal["AiCore", "AiCpu", "ViewCopy", "accepted"]
 
+_PLAIN_ARGUMENTS = {**dict.fromkeys(TENSOR_KINDS, "T[2,3]"), "Tensor[]": "[T[2,3]]", "number[]": "[2]"}  # by kind
+
 
 def examples(op: Op, dtype: str) -> list[list[Any]]:
     """The op's plain calls on this dtype, each with a value for every parameter."""
     required = [parameter for parameter in op.signature.parameters if parameter.default is REQUIRED]
-    texts = op.examples or [" ".join("T[2,3]" if parameter.kind in TENSOR_KINDS else "2" for parameter in required)]
+    texts = op.examples or [" ".join(_PLAIN_ARGUMENTS.get(parameter.kind, "2") for parameter in required)]
     return parse_examples(op, texts, dtype)
 
 
@@ -41,7 +43,7 @@ def plan_example(op: Op, target: Target, values: list[Any]) -> Plan:
             described.append(tuple(value))
         else:
             described.append(Scalar(SCALAR_DTYPES[(bool, int, float, complex).index(type(value))], slot=slot))
-    outs = (None,) * len(op.signature.outputs) if op.written is None else (values[op.written],)
+    outs = (None,) * len(op.signature.output_labels(values)) if op.written is None else op.written_among(values)
     return pipeline.plan_quietly(pipeline.Request(op, target, "aclnn", tuple(described), outs, op.written == 0), values)
 
 

@@ -107,7 +107,7 @@ def _arguments(request: Request, free_slots: Iterator[int]) -> tuple[list[Any], 
 
 def _check_arguments(p: Planner, arguments: Sequence[Any], tensors: Sequence[tuple[str, Value]]) -> None:
     signature = p.op.signature
-    outs = [(name, out) for name, out in zip(signature.outputs, p.outs, strict=True) if out]
+    outs = [(name, out) for name, out in zip(signature.output_labels(arguments), p.outs, strict=True) if out]
     dtypes = [(label, x.dtype) for label, x in (*tensors, *outs)]
     for parameter, given in zip(signature.parameters, arguments, strict=True):
         if isinstance(given, Scalar) and parameter.kind == "Scalar":
@@ -140,10 +140,12 @@ def _workspace_size(p: Planner) -> int:
     return max(itertools.accumulate(changes))
 
 
-def _write_results(p: Planner, results: Sequence[Value | None], out_slots: Sequence[int]) -> list[Buffer]:
+def _write_results(
+    p: Planner, results: Sequence[Value | None], labels: Sequence[str], out_slots: Sequence[int]
+) -> list[Buffer]:
     """Plan the copy of each result into the caller's out, or into a new one. Returns those outs."""
     op = p.op
-    names = op.signature.outputs if op.written is None else [op.signature.names[op.written]]
+    names = [op.signature.names[0]] if op.twin_of else labels
     outputs = []
     for position, (result, out, slot) in enumerate(zip(results, p.outs, out_slots, strict=True)):
         if result is None:
@@ -178,7 +180,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     except OverflowError:
         raise DispatchError("a size or a number among the arguments is too large") from None
     results = [returned] if isinstance(returned, Value) else list(returned)
-    outputs = _write_results(p, results, out_slots)
+    outputs = _write_results(p, results, op.signature.output_labels(arguments), out_slots)
     if p.is_data_dependent:
         p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
     if p.arch.is_among(op.undocumented_on):

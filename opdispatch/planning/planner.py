@@ -123,7 +123,8 @@ class Planner(Generic[OptionsT]):
         """The dtype of the caller's output, or else of the one that will be made."""
         out = self.outs[position]
         if out is None:
-            self.require(self.op.signature.outputs[position], default)
+            signature = self.op.signature
+            self.require(signature.outputs[0 if signature.returns_list else position], default)
         return out.dtype if out else default
 
     def new(self, shape: Sequence[int], dtype: str) -> Value:

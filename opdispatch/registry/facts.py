@@ -3,6 +3,7 @@
 import copy
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -98,6 +99,12 @@ class Op:
         if self.twin_of:
             return 0
         return names.index(output) if output in names else None
+
+    def written_among(self, arguments: Sequence[T]) -> tuple[T, ...]:
+        """The tensors that an in-place call writes."""
+        assert self.written is not None
+        written: Any = arguments[self.written]
+        return tuple(written) if self.signature.returns_list else (written,)
 
     @property
     def can_run(self) -> bool:

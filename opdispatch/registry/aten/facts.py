@@ -43,6 +43,8 @@ class Behaviour(Settings):
 
     # Lists of tensors
     fused_foreach: bool = rule(False, "a _foreach op can be one aclnn call")
+    foreach_max_tensors: Positive = rule(1, "the most tensors in one such call, over its lists and its new results")
+    foreach_integers: Dtypes = dtype_list("the dtypes besides the floating ones in which a _foreach op is fused")
 
 
 class Memberships(Settings):
@@ -60,11 +62,13 @@ class Memberships(Settings):
     checks_first_input: bool = rule(False, "of its inputs, only the first is checked for overlap")
     rejects_aliases: bool = rule(False, "what it writes may not even be the very same memory as an input")
     may_be_expanded: bool = rule(False, "what it writes may overlap itself")
+    needs_momentum: bool = rule(False, "this optimiser refuses a momentum of 0")
     exact_out: bool = rule(False, "its out= must have the result's very dtype, whatever aclnn would take")
 
     # Computing its values
     widened: bool = rule(False, "a CPU is very slow at it in 16 bits, so it is computed in float32")
     float32_statistics: bool = rule(False, "its results after the first stay in float32")
+    ignores_loss_scale: bool = rule(False, "this optimiser reads neither grad_scale nor found_inf")
     usually_true: bool = rule(False, "where only shapes are kept it answers true, as it would of healthy values")
     reads_values: bool = rule(False, "its inputs' values, or for index its masks', decide a shape or a Python bool")
 

@@ -5,7 +5,17 @@ An adapter yields the steps of one aten call. Write it in the module of its subj
 
 from collections.abc import Callable
 
-from opdispatch.npu.mapping.adapters import attention, creation, elementwise, indexing, layers, products, reductions
+from opdispatch.npu.mapping.adapters import (
+    attention,
+    creation,
+    elementwise,
+    foreach,
+    indexing,
+    layers,
+    optimisers,
+    products,
+    reductions,
+)
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, Steps
 from opdispatch.npu.mapping.standard import standard
 from opdispatch.npu.mapping.steps import host_fallback
@@ -49,6 +59,11 @@ ADAPTERS: dict[str, Adapter] = {
     "nll_loss_backward": layers.nll_loss,
     "nll_loss_forward": layers.nll_loss,
     "npu_rms_norm": layers.rms_norm,
+    # optimisers
+    "_amp_foreach_non_finite_check_and_unscale_": optimisers.unscale,
+    "_amp_update_scale_": optimisers.update_scale,
+    "_fused_adamw_": optimisers.adamw,
+    "_fused_sgd_": optimisers.sgd,
     # products
     "addmm": products.matrix_product,
     "bmm": products.matrix_product,
@@ -68,6 +83,8 @@ ADAPTERS: dict[str, Adapter] = {
 def _adapter_of(aten: AtenOp) -> Adapter | None:
     if aten.namespace not in ("aten", "npu"):  # a library's op may share its name with one of these
         return None
+    if aten.base.startswith("_foreach_"):
+        return foreach.in_parts
     return ADAPTERS.get(aten.overload) or ADAPTERS.get(aten.base)
 
 
