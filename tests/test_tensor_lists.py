@@ -122,6 +122,11 @@ def test_an_empty_list_of_scalars_raises_pytorchs_error():
         torch._foreach_clamp_min_(tensors(1), [])
 
 
+def test_scalars_on_the_device_raise_pytorchs_error():
+    with od.check("910b"), pytest.raises(RuntimeError, match="on CPU"):
+        torch._foreach_addcmul(tensors(2), tensors(2), tensors(2), torch.ones(2).npu())
+
+
 def train(optimizer, device="npu", scaler=None, gradient=1.0, **options):
     weights = [torch.ones(shape).to(device).requires_grad_() for shape in [(2, 3), (4,)]]
     stepper, scaler = optimizer(weights, **{"lr": 0.25, **options}), scaler or torch.amp.GradScaler(enabled=False)

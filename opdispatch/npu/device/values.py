@@ -20,6 +20,8 @@ def by_torch(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], is_che
 
     `is_checked` says that the chip's own checks were made, so that the CPU's stricter ones need not hold.
     """
+    if call.route.ignores_loss_scale:
+        kwargs = kwargs | {"grad_scale": None, "found_inf": None}
     if not call.aten.is_random:
         return _computed(call, args, kwargs, is_checked)
     with _drawing_from(state.device.generator):

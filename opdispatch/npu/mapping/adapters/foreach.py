@@ -21,11 +21,18 @@ def is_fused(aten: AtenOp, arguments: Arguments, target: Target) -> bool:
         return False
     lists = [value for value in arguments.values() if _is_tensor_list(value)]
     count, dtype = len(lists[0]), lists[0][0].dtype
-    if any(isinstance(value, list) and len(value) != count for value in arguments.values()):
+    if any(_is_malformed(value, count) for value in arguments.values()):
         return False  # PyTorch's loop raises its own error
     if not _takes(target.registry.op(name), dtype, target) or _promotes(arguments, dtype):
         return False
     return all(_are_alike(tensors, dtype) for tensors in zip(*lists, strict=True))
+
+
+def _is_malformed(value: Any, count: int) -> bool:
+    """A list must be as long as the first, and a tensor of scalars must be on the host."""
+    if isinstance(value, torch.Tensor):
+        return not value.is_cpu
+    return isinstance(value, list) and len(value) != count
 
 
 def _takes(op: Op, dtype: torch.dtype, target: Target) -> bool:
