@@ -30,6 +30,7 @@ class _Checker:
         self.arch = arch
         self.report = report
         self.seen = 0  # findings of that report
+        self.used_device = False
 
     @contextlib.contextmanager
     def _checking(self) -> Iterator[None]:
@@ -63,4 +64,14 @@ class _Checker:
         refusals = None if call.when == "setup" else self._new_refusals()  # those of fixtures fail the test
         if refusals and call.excinfo is None:
             call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(refusals, pytrace=False), "call").excinfo
-        return (yield)
+        result = yield
+        result.used_ascend = any(run.used_device for run in self.report.runs)  # so it comes back from xdist's workers
+        return result
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.used_device |= getattr(report, "used_ascend", False)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if not self.used_device:
+            warning = '--ascend: no test touched the device, so nothing was checked. Move tensors with .to("npu").'
+            terminalreporter.write_line(warning, yellow=True, bold=True)

@@ -38,7 +38,7 @@ def test_a_failed_script_gets_its_report_and_a_cuda_only_import_is_explained(tmp
 
 def test_a_script_that_never_touches_the_device_is_told_so(tmp_path):
     done, _ = checked(tmp_path, "print('hello')")
-    assert done.returncode == 0 and "never touched the device" in done.stdout
+    assert done.returncode == 4 and "never touched the device" in done.stdout
 
 
 ENDLESS = """
@@ -58,7 +58,7 @@ def test_steps(tmp_path):
 
 def test_timeout(tmp_path):
     done, report = checked(tmp_path, "import time; time.sleep(600)", "--timeout", "0.5")
-    assert (done.returncode, report["runs"][0]["outcome"]) == (0, "timeout")
+    assert (done.returncode, report["runs"][0]["outcome"]) == (4, "timeout")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")

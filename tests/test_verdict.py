@@ -7,7 +7,7 @@ import pytest
 
 import opdispatch as od
 from opdispatch.reports.entries import entries
-from opdispatch.reports.model import KINDS, Run, mark_known, merged
+from opdispatch.reports.model import KINDS, Gap, Run, mark_known, merged
 from opdispatch.reports.verdict import Verdict, exit_status
 
 ARCH = "ascend910b"
@@ -29,7 +29,10 @@ def finding(kind, message="a message", **fields):
         ("refused", replace(RUN, outcome="failed"), "would be refused", "refused", 3),
         ("aicpu", replace(RUN, outcome="failed"), "script failed", "refused", 3),
         ("", replace(RUN, outcome="interrupted"), "interrupted", "refused", 3),
-        ("", Run(ARCH), "never used the device", "refused", 0),
+        ("", Run(ARCH), "never used the device", "refused", 4),
+        ("aicpu", replace(RUN, gaps=[Gap("lost")]), "not fully checked", "refused", 4),
+        ("refused", replace(RUN, gaps=[Gap("lost")]), "would be refused", "refused", 1),
+        ("", replace(RUN, outcome="timeout"), "timed out, with no refusal so far", "slow", 0),
     ],
 )
 def test_wording_colour_and_status(kinds, run, text, tone, status):
@@ -41,6 +44,8 @@ def test_the_status_counts_new_findings_and_the_worst_run():
     assert exit_status(od.Report([finding("refused", new=False)], [RUN]), KINDS) == 0
     assert exit_status(od.Report([finding("aicpu")], [Run("ascend950"), RUN]), ["aicpu"]) == 1
     assert exit_status(od.Report([finding("refused")], [RUN, Run("ascend950", "failed")]), KINDS) == 3
+    assert exit_status(od.Report([], [RUN, Run("ascend950")]), KINDS) == 4
+    assert exit_status(od.Report([], [RUN, Run("ascend950")]), []) == 0
 
 
 def test_a_code_ranks_a_finding_and_keeps_it_apart():

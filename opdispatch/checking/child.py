@@ -1,9 +1,9 @@
-"""A checked process: it starts the simulation once torch is imported, and leaves its findings in a shared folder."""
+"""A checked process: it starts the simulation once torch is imported, and sends its findings to the check."""
 
+import _thread
 import atexit
 import contextlib
 import importlib.util
-import json
 import os
 import signal
 import sys
@@ -17,81 +17,90 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from opdispatch.core.errors import DispatchError
+from opdispatch.checking.link import Link
+from opdispatch.checking.updates import Sender
 from opdispatch.reports import sites
 from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace
 
-VARIABLE = "OPDISPATCH_CHECK"
-SAVE_SECONDS = 0.5
-WORK_PER_SAVE = 20  # the script runs this many times as long as a save took, before the next
+PROGRESS_SECONDS = 0.25
 CUDA_ONLY = ("apex", "bitsandbytes", "cuda", "cupy", "flash_attn", "flashinfer", "pycuda", "triton", "xformers")
 
 
-def _new_stem() -> str:
-    """A name for one process's files. Such names sort by when the processes started."""
-    return f"{time.time_ns()}-{os.getpid()}"
+class Child:
+    """A new finding is sent before its call returns. A thread sends the counts, so a call pays nothing for them."""
 
-
-class _Child:
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.settings = settings
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.settings = link.settings
         self.session: Session | None = None
-        self.next_save = 0.0
+        self.sender: Sender | None = None
         self.steps: Counter[int] = Counter()
         self.simulation = contextlib.ExitStack()
-        self.stem = _new_stem()
 
     def started(self) -> Session:
         if self.session is None:
             settings = self.settings
             self.session = Session(settings["arch"], settings["compute"], memory=settings["memory"])
-            self.session.after_call = self.save_now_and_then
+            self.session.after_new_finding = self.send_new_finding
             self.restart()
-            self.save_before_any_exit()
+            self.send_before_any_exit()
         return self.session
 
     def restart(self) -> None:
         if self.session:
             self.session.restart()
             self.session.trace = Trace._opened() if self.settings["trace"] else None
-            self.stem = _new_stem()
+            self.session.after_call = self.send_first_call
+            self.sender = Sender(self.link, self.session)
+            _thread.start_new_thread(self.send_progress, (self.sender,))  # the script's `threading` does not list it
 
-    def save_before_any_exit(self) -> None:
+    def send_before_any_exit(self) -> None:
         exit_now = os._exit
 
-        def save_and_exit(status: int) -> None:
-            self.save()
+        def send_and_exit(status: int) -> None:
+            self.send()
             exit_now(status)
 
-        def save_and_die(number: int, frame: Any) -> None:
-            self.save()
+        def send_and_die(number: int, frame: Any) -> None:
+            self.send()
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
 
-        atexit.register(self.save)
-        os._exit = save_and_exit  # type: ignore[assignment]
+        atexit.register(self.send)
+        os._exit = send_and_exit  # type: ignore[assignment]
         is_main_thread = threading.current_thread() is threading.main_thread()
         if is_main_thread and signal.getsignal(signal.SIGTERM) in (signal.SIG_DFL, None):
-            signal.signal(signal.SIGTERM, save_and_die)
+            signal.signal(signal.SIGTERM, send_and_die)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self.restart)
 
-    def save(self, with_trace: bool = True) -> None:
-        session = self.session
-        if session and (session.run.used_device or session.report.findings or session.run.outcome != "finished"):
-            # The folder is gone if this process has outlived the check.
-            with contextlib.suppress(DispatchError):
-                session.report.save(Path(self.settings["folder"], f"{self.stem}.report"))
-                if session.trace and with_trace:
-                    session.trace.save(Path(self.settings["folder"], f"{self.stem}.trace"))
+    def send(self) -> None:
+        if self.sender:
+            self.note_line()
+            self.sender.send()
 
-    def save_now_and_then(self) -> None:
-        """For the status line, and in case the process is killed."""
-        start = time.monotonic()
-        if start > self.next_save:
-            self.save(with_trace=False)
-            self.next_save = start + max(SAVE_SECONDS, WORK_PER_SAVE * (time.monotonic() - start))
+    def send_first_call(self) -> None:
+        self.started().after_call = None
+        self.send()
+
+    def send_new_finding(self) -> None:
+        self.note_line()
+        if self.sender and not self.sender.send(with_counts=False):
+            self.link.report_loss()
+
+    def send_progress(self, sender: Sender) -> None:
+        while True:
+            self.note_line()
+            sender.send()
+            if self.link.is_orphaned():
+                os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(PROGRESS_SECONDS)
+
+    def note_line(self) -> None:
+        site = sites.here()
+        if self.session and sites.owner(site.file) == sites.USER:
+            self.session.run.last_seen = sites.place(site)
 
     def simulate(self) -> None:
         from torch.optim.optimizer import register_optimizer_step_post_hook
@@ -99,26 +108,26 @@ class _Child:
         from opdispatch.npu import simulating
 
         self.simulation.enter_context(simulating(self.started()))
-        if self.settings["steps"]:
-            register_optimizer_step_post_hook(self.count_step)
+        register_optimizer_step_post_hook(self.count_step)
 
     def count_step(self, optimizer: Any, *_: Any) -> None:
         self.steps[id(optimizer)] += 1
-        if self.steps[id(optimizer)] >= self.settings["steps"]:
-            self.started().run.outcome = "steps"
+        run = self.started().run
+        run.steps = max(run.steps, self.steps[id(optimizer)])
+        if self.settings["steps"] and self.steps[id(optimizer)] >= self.settings["steps"]:
+            run.outcome = "steps"
             raise SystemExit(0)
 
     def explain_import(self, name: str, site: sites.Site) -> None:
         message = f"{name} is made for CUDA, and importing it failed here as it will on an Ascend machine"
         fix = "import it only where CUDA is present, and use PyTorch's own ops or torch_npu's on the NPU"
         self.started().add(Note("porting", message, fix), site=site)
-        self.save(with_trace=False)
 
 
-class _AfterTorch:
+class AfterTorch:
     """An import hook, so that the script imports torch itself, in whatever environment it has set by then."""
 
-    def __init__(self, child: _Child) -> None:
+    def __init__(self, child: Child) -> None:
         self.child = child
         self.is_searching = False
 
@@ -147,7 +156,7 @@ class _AfterTorch:
 class _MissingImports:
     """The last import hook, which is reached only when a package is absent."""
 
-    def __init__(self, child: _Child) -> None:
+    def __init__(self, child: Child) -> None:
         self.child = child
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
@@ -155,7 +164,7 @@ class _MissingImports:
             self.child.explain_import(name, sites.here())
 
 
-def _explain_failed_import(child: _Child, error: ImportError, frames: Sequence[traceback.FrameSummary]) -> None:
+def _explain_failed_import(child: Child, error: ImportError, frames: Sequence[traceback.FrameSummary]) -> None:
     """An import that fails inside a library, or a package that is present and lacks its CUDA libraries."""
     users_frames = [frame for frame in frames if sites.owner(frame.filename) == sites.USER]
     involved = {part for frame in frames for part in Path(frame.filename).parts}
@@ -170,7 +179,7 @@ def _explain_failed_import(child: _Child, error: ImportError, frames: Sequence[t
     child.explain_import(package, sites.Site(blamed.filename, blamed.lineno or 0))
 
 
-def _explain_uncaught(child: _Child) -> None:
+def _explain_uncaught(child: Child) -> None:
     print_traceback = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, stack: TracebackType | None) -> None:
@@ -181,8 +190,8 @@ def _explain_uncaught(child: _Child) -> None:
     sys.excepthook = hook
 
 
-def join() -> None:
-    if VARIABLE in os.environ:
-        child = _Child(json.loads(os.environ[VARIABLE]))
-        sys.meta_path[:] = [_AfterTorch(child), *sys.meta_path, _MissingImports(child)]
-        _explain_uncaught(child)
+def watch_imports(child: Child) -> None:
+    sys.meta_path[:] = [AfterTorch(child), *sys.meta_path, _MissingImports(child)]
+    _explain_uncaught(child)
+    if "torch" in sys.modules:  # a .pth file has imported it
+        child.simulate()

@@ -3,30 +3,32 @@
 import contextlib
 import json
 import os
+import shlex
 import signal
-import subprocess
+import site
 import sys
-import tempfile
+import sysconfig
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-import psutil
 
 from opdispatch import registry
-from opdispatch.checking import child
+from opdispatch.checking import link
+from opdispatch.checking.command_lines import RUNNER
+from opdispatch.checking.family import POLL_SECONDS, Family
+from opdispatch.checking.inbox import Inbox
 from opdispatch.checking.launching import visible_devices
+from opdispatch.checking.spawning import with_boot_folder
 from opdispatch.checking.status_line import status_line
 from opdispatch.output.text import counted
 from opdispatch.registry.target import Target
-from opdispatch.reports.model import Finding, Outcome, Report, Run, merged
+from opdispatch.reports.model import Finding, Outcome, Report, Run
 from opdispatch.traces import Trace
 from opdispatch.traces.joining import joined
 
-GRACE_SECONDS = 10  # between asking the processes to end and killing them
-STATUS_SECONDS = 0.25
-ENDING_POLL_SECONDS = 0.05
+LOOK_SECONDS = 0.25  # between looks at the processes, and updates of the status line
+PATIENCE_SECONDS = 1  # for a script to act on the interrupt that a terminal has sent it too
+INTERRUPTS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
 @dataclass(frozen=True)
@@ -38,49 +40,52 @@ class Options:
     trace: bool
 
 
-def _environment(target: Target, options: Options, folder: Path) -> dict[str, str]:
+def _environment(target: Target, options: Options, inbox: Inbox) -> dict[str, str]:
     arch = target.arch.name
-    search = [str(Path(__file__).with_name("boot"))]
-    if os.environ.get("PYTHONPATH"):
-        search.append(os.environ["PYTHONPATH"])
-    return os.environ | {
-        child.VARIABLE: json.dumps({"arch": arch, "folder": str(folder), **vars(options)}),
+    variables = {
         "OPDISPATCH_CHECK_ROOT": os.getcwd(),
         "OPDISPATCH_ARCH": arch,
         registry.VARIABLE: os.pathsep.join(map(str, target.registry.overlays)),
-        "PYTHONPATH": os.pathsep.join(search),
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",  # a real torch_npu would take the device's name
     }
+    settings = {"arch": arch, "variables": [link.VARIABLE, *variables], **inbox.link_settings(), **vars(options)}
+    search_path = with_boot_folder(os.environ.get("PYTHONPATH"))
+    return os.environ | variables | {link.VARIABLE: json.dumps(settings), "PYTHONPATH": search_path}
 
 
-def _survivors(processes: list[psutil.Process], seconds: float) -> list[psutil.Process]:
-    """Those that are alive after this long. Ctrl-C cuts the wait short."""
-    deadline = time.monotonic() + seconds
-    with contextlib.suppress(KeyboardInterrupt):
-        while any(map(_is_alive, processes)) and time.monotonic() < deadline:
-            time.sleep(ENDING_POLL_SECONDS)
-    return list(filter(_is_alive, processes))
+def _python() -> list[str]:
+    """A .pth file can put another sitecustomize ahead of PYTHONPATH, where it would hide ours."""
+    file = getattr(sys.modules.get("sitecustomize"), "__file__", None)
+    if not file:
+        return [sys.executable]
+    search_path = map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    behind_ours = [*search_path, sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    return [sys.executable] if os.path.dirname(file) in behind_ours else [sys.executable, RUNNER]
 
 
-def _end(process: subprocess.Popen[bytes], patience: float = 0) -> None:
-    """End a process and all under it. Each saves its findings when asked to."""
-    with contextlib.suppress(psutil.NoSuchProcess):
-        root = psutil.Process(process.pid)
-        family = [*root.children(recursive=True), root]
-        for survivor in _survivors(family, patience):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                survivor.terminate()
-        for survivor in _survivors(family, GRACE_SECONDS):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                survivor.kill()
-    process.wait()
+class _Signals:
+    """Counted rather than raised, so that none breaks off the ending of processes or the report."""
 
+    def __init__(self) -> None:
+        self.interrupts = 0
+        self.has_lost_findings = False
 
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    def _note(self, number: int, frame: object) -> None:
+        if number == link.LOSS_SIGNAL:
+            self.has_lost_findings = True
+        else:
+            self.interrupts += 1
+
+    @contextlib.contextmanager
+    def noted(self) -> Iterator[None]:
+        interrupts = [getattr(signal, name) for name in INTERRUPTS if hasattr(signal, name)]
+        numbers = [number for number in interrupts if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+        if link.LOSS_SIGNAL:
+            numbers.append(link.LOSS_SIGNAL)
+        with contextlib.ExitStack() as stack:
+            for number in numbers:
+                stack.callback(signal.signal, number, signal.signal(number, self._note))
+            yield
 
 
 def _outcome(exit_status: int) -> Outcome:
@@ -89,49 +94,60 @@ def _outcome(exit_status: int) -> Outcome:
     return "failed" if exit_status else "finished"
 
 
-def _watch(process: subprocess.Popen[bytes], timeout: float | None, status: Callable[[], str]) -> Outcome:
+def _status(inbox: Inbox, arch: str) -> str:
+    findings, run = inbox.gathered(arch)
+    refused = [finding for finding in findings if finding.kind == "refused"]
+    calls = counted(sum(run.calls.values()), "call")
+    return f"opdispatch {arch}: {calls}, {counted(len(findings), 'finding')} ({len(refused):,} refused)"
+
+
+def _watch(family: Family, arch: str, timeout: float | None, signals: _Signals) -> Outcome:
     start = time.monotonic()
-    try:
-        with status_line() as show:
-            while timeout is None or time.monotonic() - start < timeout:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    return _outcome(process.wait(STATUS_SECONDS))
+    next_look = start
+
+    def is_late() -> bool:
+        return timeout is not None and time.monotonic() - start >= timeout
+
+    with status_line() as show:
+        while family.script.poll() is None and not signals.interrupts:
+            if is_late():
+                return "timeout"
+            family.inbox.receive(POLL_SECONDS)
+            if time.monotonic() > next_look:
+                family.look_for_unjoined()
                 if show:
-                    show(f"{status()}, {time.monotonic() - start:.0f} s")
-    except KeyboardInterrupt:
-        _end(process, patience=1)  # a terminal has sent the script its own interrupt
+                    show(f"{_status(family.inbox, arch)}, {time.monotonic() - start:.0f} s")
+                next_look = time.monotonic() + LOOK_SECONDS
+    if family.script.returncode == 0:
+        family.let_finish(lambda: signals.interrupts > 0 or is_late())
+    if signals.interrupts:
+        family.wait(PATIENCE_SECONDS, lambda: signals.interrupts > 1)
         return "interrupted"
-    _end(process)
-    return "timeout"
+    return _outcome(family.script.returncode)
 
 
 def _run_once(arguments: Sequence[str], target: Target, options: Options) -> tuple[list[Finding], Run, list[Trace]]:
     arch = target.arch.name
-    with tempfile.TemporaryDirectory(prefix="opdispatch-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-
-        def gathered() -> tuple[list[Finding], Run]:
-            return merged(arch, map(Report.load, sorted(folder.glob("*.report"))))
-
-        def status() -> str:
-            findings, run = gathered()
-            refused = [finding for finding in findings if finding.kind == "refused"]
-            calls = counted(sum(run.calls.values()), "call")
-            return f"opdispatch {arch}: {calls}, {counted(len(findings), 'finding')} ({len(refused):,} refused)"
-
-        # A CI runner cancels a job with SIGTERM, and that still deserves its report.
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals = _Signals()
+    with signals.noted(), contextlib.closing(Inbox()) as inbox:
+        environment = visible_devices(arguments) | _environment(target, options, inbox)
+        family = Family([*_python(), *arguments], environment, inbox)
         try:
-            environment = visible_devices(arguments) | _environment(target, options, folder)
-            process = subprocess.Popen([sys.executable, *arguments], env=environment)
-            outcome = _watch(process, options.timeout, status)
+            outcome = _watch(family, arch, options.timeout, signals)
         finally:
-            signal.signal(signal.SIGTERM, before)
-        findings, run = gathered()
-        if outcome != "finished":  # a script that --steps stopped has said so itself
-            run.outcome = outcome
-        run.exit_status = process.returncode
-        return findings, run, [Trace.load(path) for path in sorted(folder.glob("*.trace"))]
+            family.end(lambda: signals.interrupts > 1)
+        if signals.has_lost_findings:
+            inbox.add_gap("lost")
+        if outcome == "finished" and family.script.pid not in inbox.joined:
+            inbox.add_gap("not_joined", shlex.join(arguments))
+        findings, run = inbox.gathered(arch)
+    if outcome != "finished":  # a script that --steps stopped has said so itself
+        run.outcome = outcome
+    if outcome not in ("timeout", "interrupted"):
+        run.last_seen = None
+    run.exit_status = family.script.returncode
+    run.gaps = inbox.gaps
+    return findings, run, inbox.traces()
 
 
 def run_checked(arguments: Sequence[str], targets: Sequence[Target], options: Options) -> tuple[Report, Trace]:

@@ -17,13 +17,14 @@ NORMAL = "\x1b[m"
 
 def _send(codes: str) -> None:
     """Leaves the cursor where the script has it."""
-    print(SAVE_CURSOR + codes + RESTORE_CURSOR, end="", file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # the terminal has hung up
+        print(SAVE_CURSOR + codes + RESTORE_CURSOR, end="", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
 def status_line() -> Iterator[Callable[[str], None] | None]:
     """Yields a function that shows a status, or None where there is no terminal."""
-    if not sys.stderr.isatty() or os.environ.get("TERM", "dumb") == "dumb":
+    if not sys.stderr or not sys.stderr.isatty() or os.environ.get("TERM", "dumb") == "dumb":
         yield None
         return
     columns, rows = shutil.get_terminal_size()

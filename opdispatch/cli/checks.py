@@ -1,14 +1,19 @@
 """The `check` command."""
 
+import os
 import shlex
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import RenderableType
 
-from opdispatch.cli.common import PROSE_WIDTH, RegistryFiles, show
-from opdispatch.core.errors import unknown
+from opdispatch.cli.common import PROSE_WIDTH, RegistryFiles, complain, show
+from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.output import files
+from opdispatch.output.statuses import ExitStatus, worst
 from opdispatch.registry.scope import current_target
 from opdispatch.registry.target import Target
 
@@ -21,6 +26,27 @@ def _targets(names: list[str] | None) -> list[Target]:
     if not names:
         return [current_target()]
     return list(dict.fromkeys(map(current_target, names)))
+
+
+def _save(path: Path | None, write: Callable[[Path], None]) -> ExitStatus:
+    """An output that fails costs neither the others nor the findings in the terminal."""
+    try:
+        if path:
+            write(path)
+    except DispatchError as error:
+        complain(error)
+        return ExitStatus.BAD_USAGE
+    return ExitStatus.FINE
+
+
+def _show_if_possible(view: RenderableType) -> None:
+    """A terminal that has hung up, or a closed pipe, must not change the status."""
+    if sys.stdout is None:
+        return
+    try:
+        show("", view, width=PROSE_WIDTH)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit
 
 
 def check(
@@ -53,6 +79,7 @@ def check(
     from opdispatch.reports.html import page
     from opdispatch.reports.model import Report, mark_known
     from opdispatch.reports.session import COMPUTE_MODES, parse_size
+    from opdispatch.reports.sites import encodable
     from opdispatch.reports.summary import report_view
     from opdispatch.reports.verdict import exit_status, parse_kinds
 
@@ -67,14 +94,14 @@ def check(
     require_torch()
 
     found, recorded = parent.run_checked(arguments, targets, options)
-    found.command = shlex.join(command)
+    found.command = encodable(shlex.join(command))
     if known:
         mark_known(found, known)
-    if report:
-        found.save(report)
-    if trace:
-        recorded.save(trace)
-    if html:
-        page.save(html, found.command, recorded, found)
-    show("", report_view(found), width=PROSE_WIDTH)
-    raise typer.Exit(exit_status(found, failing_kinds).value)
+    statuses = [
+        exit_status(found, failing_kinds),
+        _save(report, found.save),
+        _save(trace, recorded.save),
+        _save(html, lambda path: page.save(path, found.command, recorded, found)),
+    ]
+    _show_if_possible(report_view(found))
+    raise typer.Exit(worst(statuses).value)

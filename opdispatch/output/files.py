@@ -23,6 +23,10 @@ def _is_special(path: str | os.PathLike[str]) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:LONGEST_DRAFT_STEM]}.{secrets.token_hex(4)}.part")
+
+
 @contextlib.contextmanager
 def _draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Where to write. It becomes `path` unless an error is raised."""
@@ -30,7 +34,7 @@ def _draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:LONGEST_DRAFT_STEM]}.{secrets.token_hex(4)}.part")
+    draft = _draft_beside(target)
     try:
         yield draft
         if target.exists():
@@ -65,17 +69,40 @@ def write_json_list(file: IO[str], items: Iterable[Any]) -> None:
     file.write("\n]")
 
 
+def _try_writing(path: Path) -> None:
+    """Writes a draft and removes it. A pipe is left unopened, since its reader would take that for the end."""
+    if _is_special(path):
+        if not os.access(path, os.W_OK):
+            raise DispatchError(f"cannot write {path}: Permission denied")
+        return
+    draft = _draft_beside(Path(os.path.realpath(path)))
+    try:
+        draft.write_bytes(b"\n")
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _require_writable(path: Path, taken: set[str]) -> None:
+    if path.is_dir():
+        raise DispatchError(f"cannot write {path}: it is a folder")
+    target = os.path.realpath(path)
+    if not os.path.isdir(os.path.dirname(target)):
+        raise DispatchError(f"cannot write {path}: no such folder")
+    if target in taken and not _is_special(path):
+        raise DispatchError(f"cannot write {path}: it is also an input or another output")
+    _try_writing(path)
+
+
 def require_writable(paths: Iterable[Path | None], spared: Iterable[Path] = ()) -> None:
     """Refuse, before any long work, outputs that cannot be written or that would replace an input or each other."""
-    taken = {path.resolve() for path in spared}
+    taken = set(map(os.path.realpath, spared))
     for path in filter(None, paths):
-        if path.is_dir():
-            raise DispatchError(f"cannot write {path}: it is a folder")
-        if not path.resolve().parent.is_dir():
-            raise DispatchError(f"cannot write {path}: no such folder")
-        if path.resolve() in taken and not _is_special(path):
-            raise DispatchError(f"cannot write {path}: it is also an input or another output")
-        taken.add(path.resolve())
+        try:
+            _require_writable(path, taken)
+        except OSError as error:
+            raise DispatchError(f"cannot write {path}: {error.strerror}") from None
+        taken.add(os.path.realpath(path))
 
 
 def read_text(path: str | os.PathLike[str], noun: str) -> str:

@@ -17,6 +17,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Outcome = Literal["finished", "failed", "interrupted", "timeout", "steps"]
 Coverage = Literal["planned", "dtype_only", "not_modelled"]
 Code = Literal["jit_compile"]  # the causes that the kind and the op do not tell apart
+GapCause = Literal["lost", "not_joined", "other_python", "left_running"]
 VERSION = 1
 
 
@@ -51,6 +52,14 @@ class Finding:
     code: str | None = None  # a Code; any text loads, since a later release may have more
 
 
+@dataclass(frozen=True)
+class Gap:
+    """A part of a run that the check did not see."""
+
+    cause: GapCause
+    command: str = ""  # of the process, where it is known
+
+
 @dataclass
 class Run:
     """One run of the code, for one architecture."""
@@ -64,6 +73,9 @@ class Run:
     peak_at: Place | None = None
     origins: dict[str, Place] = field(default_factory=dict)  # where each dtype first came onto the device
     caveats: list[Caveat] = field(default_factory=list)  # folded
+    steps: int = 0  # of the optimiser that took most
+    last_seen: Place | None = None  # where a run was when it was cut short
+    gaps: list[Gap] = field(default_factory=list)
 
 
 def _cause(finding: Finding) -> Hashable:
@@ -104,6 +116,9 @@ def _add_run(total: Run, run: Run) -> None:
     total.used_device |= run.used_device
     if total.outcome == "finished":
         total.outcome = run.outcome
+    total.steps = max(total.steps, run.steps)
+    if run.last_seen and (total.last_seen is None or sum(run.calls.values()) > sum(total.calls.values())):
+        total.last_seen = run.last_seen
     for coverage in total.calls:
         total.calls[coverage] += run.calls[coverage]
     total.origins = run.origins | total.origins

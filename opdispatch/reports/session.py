@@ -57,6 +57,7 @@ class Session:
         self.memory = memory
         self.trace: Trace | None = None
         self.after_call: Callable[[], None] | None = None
+        self.after_new_finding: Callable[[], None] | None = None
         self.jit_compile: bool | None = None  # None until the script chooses
         self.verdicts: BoundedCache[tuple[Any, ...], Any] = BoundedCache(REMEMBERED_CALLS)
         self.has_warned_of_jit = False
@@ -88,6 +89,8 @@ class Session:
             self.report.findings.append(finding)
         finding.count += 1
         finding.bytes += note.nbytes
+        if finding.count == 1 and self.after_new_finding:
+            self.after_new_finding()
         if self.strict and note.kind == "refused":
             lead = f"call aclnn{note.op} failed, error code is {note.status}: " if note.op else ""
             raise DispatchError(lead + note.message, note.status, chip_refuses=True)
@@ -108,7 +111,7 @@ class Session:
             count=0,
             file=place.file,
             line=place.line,
-            message=note.message,
+            message=sites.encodable(note.message),
             source=place.source,
             library=library,
             backward=site.backward,

@@ -114,12 +114,17 @@ def is_users(frame: FrameType) -> bool:
     return owner_of(frame) == USER
 
 
+def encodable(text: str) -> str:
+    """With the bytes of a name that is not UTF-8 spelled out, as in Python's tracebacks."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def short_path(file: str) -> str:
     """Relative to where the run started or to the installed packages, so that reports compare across machines."""
     for folder in (*_INSTALLED, os.environ.get("OPDISPATCH_CHECK_ROOT", _START)):
         with contextlib.suppress(ValueError):
-            return Path(file).relative_to(folder).as_posix()
-    return file
+            return encodable(Path(file).relative_to(folder).as_posix())
+    return encodable(file)
 
 
 def place(site: Site) -> Place:

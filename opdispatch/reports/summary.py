@@ -17,9 +17,27 @@ from opdispatch.reports.verdict import Verdict
 STYLES = {"refused": "bold red", "host_fallback": "bold yellow", "aicpu": "bold yellow", "hidden_copy": "bold"}
 ENDINGS = {
     "failed": "The script failed ({cause}), so this covers only what ran before.",
-    "interrupted": "The script was interrupted, so this covers only what ran before.",
-    "timeout": "Stopped by --timeout.",
+    "interrupted": "The script was interrupted after {progress}, so this covers only what ran before.",
+    "timeout": "Stopped by --timeout after {progress}. What comes later was not checked.",
     "steps": "Stopped by --steps.",
+}
+GAPS = {
+    "lost": (
+        "Findings were lost: a process could not reach the check. "
+        "Leave it a free file descriptor and the check's network namespace, and run again."
+    ),
+    "not_joined": (
+        "A Python process did not join the check, so it ran unchecked: {command}. Start it without -I, -E or -S, "
+        "and add to PYTHONPATH rather than replace it; or check it by itself."
+    ),
+    "other_python": (
+        "A Python that cannot import opdispatch wanted torch, and ran unchecked: {command}. "
+        "Install opdispatch for it, or start sys.executable, without -S."
+    ),
+    "left_running": (
+        "A process outlived the script and was ended, so the rest of its work is unchecked: {command}. "
+        "Have the script wait for it."
+    ),
 }
 MOST_ENTRIES = 10  # of a kind
 MOST_CAVEATS = 5
@@ -27,15 +45,31 @@ LONGEST_SOURCE = 200  # characters
 INDENT = 4
 
 
+def opening_lines(run: Run) -> Iterator[str]:
+    """Why the run is no evidence, and what to do."""
+    for gap in run.gaps:
+        yield GAPS[gap.cause].format(command=gap.command)
+    if run.used_device or run.gaps:
+        return
+    if run.outcome == "timeout":
+        yield "The time ran out before the script touched the device, so nothing was checked. Raise --timeout."
+    else:
+        yield 'The script never touched the device, so nothing was checked. Move its model and data with .to("npu").'
+
+
+def _progress(run: Run) -> str:
+    done = f"{counted(sum(run.calls.values()), 'call')} and {counted(run.steps, 'optimiser step')}"
+    return f"{done}, last seen at {run.last_seen.file}:{run.last_seen.line}" if run.last_seen else done
+
+
 def closing_lines(report: Report, run: Run) -> Iterator[str]:
     if run.outcome in ENDINGS:
         cause = f"exit status {run.exit_status}" if run.exit_status >= 0 else f"killed by signal {-run.exit_status}"
-        yield ENDINGS[run.outcome].format(cause=cause)
+        yield ENDINGS[run.outcome].format(cause=cause, progress=_progress(run))
     known = [finding for finding in report.findings if finding.arch == run.arch and not finding.new]
     if known:
         yield f"Left out: {counted(len(known), 'finding')} that the baseline has."
     if not run.used_device:
-        yield 'The script never touched the device, so nothing was checked. Move its model and data with .to("npu").'
         return
     if run.peak_at:
         yield f"Device memory peaks at {size_text(run.peak_bytes)} or more, at {run.peak_at.file}:{run.peak_at.line}."
@@ -63,6 +97,7 @@ def _entry_view(entry: Entry, shows_source: bool) -> RenderableType:
 
 def _run_views(report: Report, run: Run) -> Iterator[RenderableType]:
     yield plain(f"{run.arch}: {Verdict.of(report.findings, run).text}", "bold underline")
+    yield from (plain(line, "bold") for line in opening_lines(run))
     counts: Counter[str] = Counter()
     last_place = None
     for entry in entries(report.findings, run):

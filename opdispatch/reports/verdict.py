@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from opdispatch.core.errors import unknown
-from opdispatch.output.statuses import ExitStatus
+from opdispatch.output.statuses import ExitStatus, worst
 from opdispatch.reports.model import KINDS, Finding, Kind, Outcome, Report, Run
 
 Tone = Literal["fine", "slow", "not_modelled", "refused"]  # the page's classes of colour
@@ -17,7 +17,9 @@ class Conclusion(enum.Enum):
     REFUSED = enum.auto()
     SCRIPT_FAILED = enum.auto()
     INTERRUPTED = enum.auto()
+    INCOMPLETE = enum.auto()
     DEVICE_UNUSED = enum.auto()
+    TIMED_OUT = enum.auto()
     RUNS = enum.auto()
 
 
@@ -25,7 +27,9 @@ WORDING = {
     Conclusion.REFUSED: "would be refused",
     Conclusion.SCRIPT_FAILED: "script failed",
     Conclusion.INTERRUPTED: "interrupted",
+    Conclusion.INCOMPLETE: "not fully checked",
     Conclusion.DEVICE_UNUSED: "never used the device",
+    Conclusion.TIMED_OUT: "timed out, with no refusal so far",
     Conclusion.RUNS: "would run",
 }
 # What qualifies RUNS, in the order in which it is said.
@@ -42,13 +46,14 @@ class Verdict:
     used_device: bool
     kinds: frozenset[Kind]
     new_kinds: frozenset[Kind]  # of the findings that the baseline lacks
+    has_gaps: bool
 
     @classmethod
     def of(cls, findings: Iterable[Finding], run: Run) -> "Verdict":
         own = [finding for finding in findings if finding.arch == run.arch]
         kinds = frozenset(finding.kind for finding in own)
         new_kinds = frozenset(finding.kind for finding in own if finding.new)
-        return cls(run.outcome, run.used_device, kinds, new_kinds)
+        return cls(run.outcome, run.used_device, kinds, new_kinds, bool(run.gaps))
 
     @property
     def conclusion(self) -> Conclusion:
@@ -58,8 +63,12 @@ class Verdict:
             return Conclusion.SCRIPT_FAILED
         if self.outcome == "interrupted":
             return Conclusion.INTERRUPTED
+        if self.has_gaps:
+            return Conclusion.INCOMPLETE
         if not self.used_device:
             return Conclusion.DEVICE_UNUSED
+        if self.outcome == "timeout":
+            return Conclusion.TIMED_OUT
         return Conclusion.RUNS
 
     @property
@@ -74,6 +83,8 @@ class Verdict:
 
     @property
     def tone(self) -> Tone:
+        if self.conclusion is Conclusion.TIMED_OUT:
+            return "slow"
         if self.conclusion is not Conclusion.RUNS:
             return "refused"
         return "slow" if self.reservations else "fine"
@@ -81,11 +92,14 @@ class Verdict:
     def exit_status(self, fail_on: Collection[Kind]) -> ExitStatus:
         if self.outcome in ("failed", "interrupted"):
             return ExitStatus.SCRIPT_FAILED
-        return ExitStatus.FOUND if self.new_kinds.intersection(fail_on) else ExitStatus.FINE
+        if self.new_kinds.intersection(fail_on):
+            return ExitStatus.FOUND
+        lacks_evidence = self.has_gaps or not self.used_device
+        return ExitStatus.NO_EVIDENCE if lacks_evidence and fail_on else ExitStatus.FINE
 
 
 def exit_status(report: Report, fail_on: Collection[Kind]) -> ExitStatus:
-    return max((Verdict.of(report.findings, run).exit_status(fail_on) for run in report.runs), default=ExitStatus.FINE)
+    return worst(Verdict.of(report.findings, run).exit_status(fail_on) for run in report.runs)
 
 
 def parse_kinds(text: str) -> list[Kind]:
