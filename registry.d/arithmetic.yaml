@@ -160,6 +160,13 @@ ops:
     scalar_form: RemainderTensorScalar
   RemainderTensorScalar:
     {<<: *remainder, args: *scalar, accepts: {self: *remainders}, deferred: self, undocumented_on: 310p 310b}
+  RemainderScalarTensor:
+    args: 'self: Scalar, other: Tensor'
+    family: division.remainder_of_scalar
+    kernel: FloorMod
+    function: remainder
+    accepts: {out: int32 int64 floats float64}
+    lists: {expanded: {all: any, 950: none}}
 
   PowTensorTensor:
     <<: &pow {kernel: Pow, function: pow, accepts: {self exponent: standard}}

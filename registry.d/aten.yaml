@@ -19,8 +19,10 @@ rules:
   private_formats: {older: true}
   aclop_convolution_max_dims: 2
   dropout_mask_alignment: 128
-  # Elementwise ops
-  uploads_compared_scalars: {950: true}
+  # Indexing
+  masked_scatter_masks: {910b: rows, 950: any}
+  # Calls that do not reach aclnn
+  antialias_max_shrink: 50
   # Lists of tensors
   fused_foreach: {newer: true}
   # So 48 in place and 24 otherwise with one list, and 16 and 12 with three. With two, 24 and 16 are inferred.
@@ -31,12 +33,21 @@ dtypes:
   masked_fill_dtypes: float32 float16 bfloat16 int8 int32 int64 bool
   foreach_integers: int32
   scatter_sum_dtypes: {older 910b: float32}
+  absent_dtypes: {910 310p: bfloat16}
+  adaptive_max_pool3d_host_dtypes: float64
+  bilinear_refused_dtypes: float64
+  svd_dtypes: float32
+  recurrent_aclop_dtypes: bfloat16
+  shifted_as_int64: complex64
 
-# torch_npu calls these aclnn ops, and the registry has no entry for them.
-without_facts: LessScalar RemainderScalarTensor
+# torch_npu asks for these aclnn ops, and CANN's sources lack them. For `scalar >= x` it must have meant LeScalar.
+absent: LessScalar
 
 # By chip, the aclnn ops that are called in place of others.
 instead:
+  older:
+    IndexFill: IndexFillTensor
+    InplaceIndexFill: InplaceIndexFillTensor
   950:
     DropoutDoMask: DropoutV3
     FlashAttentionScore: FlashAttentionScoreV4
@@ -63,7 +74,15 @@ arguments:
 
 # A member is one overload. With `.*` it is every overload of an op, and of its in-place form.
 lists:
-  uploads: where.* index.* _index_put_impl_.*
+  uploads:
+    all: index.* _index_put_impl_.*
+    950: +maximum.* minimum.* eq.* ne.* lt.* le.* gt.* ge.*
+  uploads_scalars: where.* maximum.* minimum.* atan2 atan2.out
+  uploads_last_scalar: atan2_ logical_and.* logical_or logical_or_ masked_fill_.Tensor index_fill.int_Tensor
+    index_fill_.int_Tensor bernoulli_.Tensor
+  pytorch_errors: sum.* norm.* linalg_vector_norm.* addcmul.* addcdiv.* native_layer_norm.* histc.* index.*
+    _index_put_impl_.*
+  no_index_error: sum.* norm.* linalg_vector_norm.*
   checks_overlap: add_.* sub_.* mul_.* div_.* scatter_.* copy_.*
   checks_first_input: mul.out div.out div.out_mode
   rejects_aliases: _index_put_impl_ index_copy_
@@ -83,10 +102,15 @@ lists:
   dtype_only: _addmm_activation.out _nnpack_spatial_convolution _slow_conv2d_backward.output_mask
     _slow_conv2d_forward _slow_conv2d_forward.output _thnn_fused_gru_cell exponential_ slow_conv_dilated2d
     slow_conv_transpose2d slow_conv_transpose2d.out
-  on_host: _embedding_bag_per_sample_weights_backward
+  on_host:
+    all: _embedding_bag_per_sample_weights_backward
+    older: +logit.* logit_backward.* unfold_backward _upsample_bicubic2d_aa.* _upsample_bicubic2d_aa_backward.*
+      _upsample_bilinear2d_aa.* _upsample_bilinear2d_aa_backward.*
+  aclop:
+    all: lstm_cell slow_conv3d_forward slow_conv3d_forward.output
+    older: +max_pool3d_with_indices.* max_pool3d_with_indices_backward.*
   unknown: _fft_c2c _fft_c2c.out _fft_c2r _fft_c2r.out _fft_r2c _fft_r2c.out _native_multi_head_attention
-    _weight_norm lstm_cell quantize_per_channel quantize_per_tensor slow_conv3d_forward slow_conv3d_forward.output
-    tril_indices triu_indices
+    _weight_norm quantize_per_channel quantize_per_tensor tril_indices triu_indices
 
 # torch_npu's own lists, which differ from CUDA's.
 autocast:

@@ -36,7 +36,7 @@ ops:
     family: sampling.bernoulli
     accepts: {self_ref: {910 newer: bool reals, 950: +wide_uints}, prob: {910 newer: floats float64}}
     lists: {own_precision: floats, aicore_probs: floats}
-    rules: {generator: {all: StatelessBernoulli, 910b: DSAGenBitMask}, mask_multiple: 16}
+    rules: {generator: {all: StatelessBernoulli, 910b: DSAGenBitMask}, mask_multiple: 16, float32_prob: {950: true}}
     examples: ['T[2,3] 0.5 7']
     undocumented_on: 310p 310b
   Multinomial:

@@ -158,6 +158,8 @@ ops:
       short_rows_below: 25000000
       topk_v3_below: 16
       radix_above: 1000
+      int64_indices: {950: true}
+      int64_sorted_k: 2000
       may_sort: {950: true}
       may_skip_transposes: {950: true}
     undocumented_on: 310b

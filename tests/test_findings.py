@@ -33,7 +33,7 @@ CASES = [
     ("910b", lambda: ones(2) * torch.tensor(2.0), set()),
     ("910b", lambda: torch.tensor(2.0) > ones(2), set()),
     ("910b", lambda: ones(2) * torch.ones(2), {"refused Mul"}),
-    ("910b", lambda: torch.maximum(ones(2), torch.tensor(2.0)), {"refused Maximum"}),
+    ("910b", lambda: torch.maximum(ones(2), torch.ones(2)), {"refused Maximum"}),
     ("910b", lambda: torch.where(ones(2) > 0, ones(2), torch.tensor(2.0)), set()),
     ("910b", lambda: ones(3)[torch.tensor([0, 2])], set()),
     ("910b", lambda: ones(2).double(), {"precision None"}),

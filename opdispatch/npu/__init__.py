@@ -11,7 +11,7 @@ import torch
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.compat import collectives, patches, torch_npu_api
-from opdispatch.npu.device import allocations, attention, autocast, kernel, transfers, undecomposed
+from opdispatch.npu.device import allocations, attention, autocast, kernel, own_formulas, transfers, undecomposed
 from opdispatch.npu.mapping.adapters import foreach
 from opdispatch.npu.mapping.calls import AtenOp
 from opdispatch.registry.aten.facts import AtenFacts
@@ -20,8 +20,8 @@ from opdispatch.reports.session import Session
 
 @functools.cache
 def _described(op: Any) -> AtenOp:
-    """Outside aten, torch_npu or the op's own package may have a kernel that is not known here."""
-    return AtenOp(op.name(), op, needs_route=op.namespace == "aten")
+    """In its own namespace, torch_npu has kernels that the facts do not list."""
+    return AtenOp(op.name(), op, needs_route=op.namespace != "npu")
 
 
 def _fallback(op: Any, *args: Any, **kwargs: Any) -> Any:
@@ -80,7 +80,7 @@ def _install(facts: AtenFacts) -> None:
             torch_internals.register(name, _sparse)
         torch_internals.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, torch_internals.SPARSE_KEY)
         torch_internals.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
-        for part in (allocations, transfers, undecomposed, attention, collectives):
+        for part in (allocations, transfers, undecomposed, own_formulas, attention, collectives):
             part.register()
     state.device.is_installed = True
 

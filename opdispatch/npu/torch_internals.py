@@ -34,6 +34,7 @@ Device = torch._C.device
 RealGenerator = torch._C.Generator
 
 no_torch_function = torch._C.DisableTorchFunction
+below_autograd = torch._C._AutoDispatchBelowAutograd
 no_autocast = torch._C._DisableAutocast
 next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr  # the number that the next autograd node will get
 
@@ -146,6 +147,10 @@ def cpu_kernel(op: Any) -> Callable[..., Any]:
     """The code that a CPU tensor would reach, for ops whose code there serves any device."""
     key = _CPU if op.has_kernel_for_dispatch_key(_CPU) else torch._C.DispatchKey.CompositeExplicitAutograd
     return functools.partial(op._op_dk, key)
+
+
+def has_host_kernel(name: str) -> bool:
+    return torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU")
 
 
 def memory_of(tensor: torch.Tensor) -> Memory:

@@ -66,10 +66,15 @@ def family_named(name: str) -> Callable[..., Any]:
         raise DispatchError(f"the registry names the family {name!r}, which does not exist") from None
 
 
+def missing_ops(op: Op, target: Target) -> list[str]:
+    """Of the aclnn ops that a call of this one needs, those that the chip lacks."""
+    needed = [op, *map(target.registry.op, filter(None, (op.runs_as, *op.aclop_without)))]
+    return [each.name for each in needed if target.arch.is_among(each.missing_on)]
+
+
 def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
     op, arch = p.op, p.arch
-    needed = [op, *map(p.registry.op, filter(None, (op.runs_as, *op.aclop_without)))]
-    lacking = [each.name for each in needed if arch.is_among(each.missing_on)]
+    lacking = missing_ops(op, p.target)
     missing = f"aclnn{lacking[0]} is missing on {arch.name}" if lacking else ""
     if api == "aclnn" and not missing:
         if op.family is None:

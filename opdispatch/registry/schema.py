@@ -18,6 +18,7 @@ _Words = str | list[str]
 Setting = bool | int | str
 Words = Annotated[str, BeforeValidator(_words, json_schema_input_type=_Words)]
 Dtypes = Annotated[dict[str, Words], BeforeValidator(_by_chip, json_schema_input_type=_Words | dict[str, _Words])]
+Overloads = Dtypes  # written alike
 Rule = Annotated[dict[str, Setting], BeforeValidator(_by_chip, json_schema_input_type=Setting | dict[str, Setting])]
 
 
@@ -94,11 +95,12 @@ class AtenEntry(_Sourced):
     without_facts: Words | None = Field(
         None, description="aclnn ops that may be named, though the registry lacks them."
     )
+    absent: Words | None = Field(None, description="aclnn ops that torch_npu asks for, and CANN lacks.")
     instead: dict[str, dict[str, str]] = Field({}, description="By chip, aclnn ops that are called in place of others.")
     mirrored: dict[str, str] = Field({}, description="Comparisons, turned round for a host scalar on the left.")
     scalar_first: dict[str, str] = Field({}, description="By aclnn op, the one for a host scalar on the left.")
     arguments: dict[str, Words] = Field({}, description="By aten op, the arguments that aclnn takes.")
-    lists: dict[str, Words] = Field({}, description="Named lists of aten overloads.")
+    lists: dict[str, Overloads] = Field({}, description="Named lists of aten overloads, by chip.")
     autocast: dict[str, Words] = Field({}, description="By policy, the aten overloads that autocast casts for.")
     ops: dict[str, Words] = Field({}, description="By aclnn op, the aten overloads that call it.")
 

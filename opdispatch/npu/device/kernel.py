@@ -8,7 +8,7 @@ import torch
 
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, torch_internals
-from opdispatch.npu.device import our_values, overlap, shape_only, values
+from opdispatch.npu.device import our_values, overlap, pytorch_errors, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.device.recording import note_caveats, record
 from opdispatch.npu.mapping.adapters import steps_of
@@ -33,12 +33,16 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
 
         start_ns = time.perf_counter_ns()
         if session and session.strict and verdict.is_refused:
+            if own_error := pytorch_errors.error_of(call):
+                raise own_error
             record(session, aten.name, verdict, start_ns)  # raises, with nothing written
         try:
             if bad_overlap and not call.is_hollow:
                 results = values.by_torch_on_copies(call)
             else:
                 results = _compute(call, verdict, session.compute if session else "torch")
+        except IndexError as error:
+            raise pytorch_errors.as_on_chip(call, error) from None
         except NotImplementedError:
             if session:
                 record(session, aten.name, verdict, start_ns)
@@ -54,12 +58,13 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _verdict(session: Session, call: AtenCall) -> Verdict:
-    verdict = session.verdicts.get(call.key)
+    key = (call.key, session.jit_compile)
+    verdict = session.verdicts.get(key)
     if verdict is None:
-        verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target)
+        verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target, bool(session.jit_compile))
         note_caveats(session, verdict)
         if verdict.is_reusable:
-            session.verdicts.remember(call.key, verdict)
+            session.verdicts.remember(key, verdict)
     return verdict
 
 

@@ -45,7 +45,7 @@ def _note_jit_compile(session: Session) -> None:
     session.has_warned_of_jit = True
     if session.jit_compile or session.target.aten.behaviour.jit_compile:
         cause = "jit_compile is on" if session.jit_compile else f"jit_compile is on by default on {session.run.arch}"
-        message = f"{cause}, so most ops take the aclop path; this report assumes it off"
+        message = f"{cause}, so most ops take the aclop path, and may fare otherwise than this report says of aclnn"
         fix = "call torch.npu.set_compile_mode(jit_compile=False) first"
         session.add(Note("porting", message, fix, code="jit_compile"), site=state.site())
 
@@ -64,7 +64,7 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int) -> None
     end_ns = time.perf_counter_ns()
     if session.jit_compile is not False and verdict.launches and not session.has_warned_of_jit:
         _note_jit_compile(session)
-    session.run.calls[verdict.coverage] += 1
+    session.run.calls["not_modelled" if verdict.takes_aclop else verdict.coverage] += 1
     if verdict.notes:
         site = state.site()
         for note in verdict.notes:

@@ -86,6 +86,7 @@ class AclnnCall(NamedTuple):
     # How its results become the aten op's, or None if they are not all of them.
     finish: Callable[..., Any] | None = None
     by_dtype: bool = False  # only the first argument's dtype is checked
+    declined: str | None = None  # for such a call, why it runs on AiCpu whatever its dtype
     is_hidden: bool = False  # a copy that the script did not ask for
     reads_values: bool = False  # the shapes in later calls come from the values of this one's inputs
 

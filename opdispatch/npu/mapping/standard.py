@@ -7,6 +7,7 @@ import torch
 
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, FromHost, Steps, dtype_name, like, tensors_in
 from opdispatch.npu.mapping.steps import as_they_are, refuse_host_tensors, uploaded
+from opdispatch.registry.aten.facts import Route
 from opdispatch.registry.facts import Op
 from opdispatch.registry.target import Target
 from opdispatch.reports.session import Note
@@ -47,15 +48,24 @@ def _is_host_scalar(value: Any) -> bool:
     return isinstance(value, int | float | complex) or (isinstance(value, FromHost) and value.tensor.dim() == 0)
 
 
+def _uploaded_inputs(aten: AtenOp, arguments: Arguments, route: Route) -> list[str]:
+    """The names of the inputs that torch_npu uploads if they are on the host."""
+    inputs = [name for name in aten.tensors if name not in aten.written]
+    if route.uploads:
+        return inputs
+    if route.uploads_scalars:
+        return [name for name in inputs if _is_host_scalar(arguments[name])]
+    if route.uploads_last_scalar:
+        return [name for name in inputs[-1:] if _is_host_scalar(arguments[name])]
+    return []
+
+
 def _with_host_scalars(aten: AtenOp, arguments: Arguments, target: Target) -> tuple[str, Arguments]:
     """The aclnn op to call, and arguments in which a host scalar is only where that op takes one."""
     facts, route, op = target.aten, aten.route(target), aten.aclnn_op(target)
-    if route.uploads:
-        return op, {name: uploaded(value) for name, value in arguments.items()}
+    if names := _uploaded_inputs(aten, arguments, route):
+        return op, arguments | {name: uploaded(arguments[name]) for name in names}
     scalars = [name for name in aten.tensors if _is_host_scalar(arguments[name])]
-    is_comparison = op.removeprefix("Inplace") in facts.mirrored
-    if is_comparison and facts.behaviour.uploads_compared_scalars:
-        return op, arguments | {name: uploaded(arguments[name]) for name in scalars}
     if not scalars or route.scalar_op is None:
         return op, arguments
     first, last = aten.tensors[0], aten.tensors[-1]
@@ -68,8 +78,9 @@ def _with_host_scalars(aten: AtenOp, arguments: Arguments, target: Target) -> tu
     value = uploaded(arguments[first])
     if torch.as_tensor(value, device="cpu").dtype != torch.bool:
         op = facts.scalar_first.get(op, op)
-    dtype = torch.result_type(value, arguments[last])
-    return op, arguments | {first: torch.as_tensor(value, dtype=dtype, device="cpu")}
+    converted = torch.as_tensor(value, dtype=torch.result_type(value, arguments[last]), device="cpu")
+    takes_number = op != route.op and target.registry.op(op).family is not None
+    return op, arguments | {first: converted.item() if takes_number else converted}
 
 
 def _refuse_other_out_dtype(aten: AtenOp, arguments: Arguments, op: str) -> Steps:

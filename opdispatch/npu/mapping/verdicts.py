@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from opdispatch.core import dtypes
 from opdispatch.core.errors import DispatchError, diagnosis_of, in_call
 from opdispatch.core.specs import Launch
+from opdispatch.npu.mapping import aclop
 from opdispatch.npu.mapping.calls import AclnnCall, dtype_name, tensors_in
-from opdispatch.npu.mapping.fixes import fix_for
+from opdispatch.npu.mapping.fixes import Fix, fix_for
 from opdispatch.npu.mapping.plans import outcome_of, outcomes_by_dtype, plan_of, spec_of
 from opdispatch.planning.planner import dtype_refusal
 from opdispatch.registry.target import Target
@@ -18,6 +19,7 @@ from opdispatch.reports.session import Note
 
 _FIXES_BY_KERNEL: dict[str | None, str] = {
     "Cast": "give the operands one dtype beforehand",
+    "MaskedScatter": "expand the mask to the tensor's shape",
     "ViewCopy": "write to a contiguous tensor",
     "Transpose": "keep the tensor in the layout that this op reads, or copy it once with .contiguous()",
 }
@@ -33,21 +35,30 @@ class Verdict:
     workspace: int = 0
     largest_float: int = 0  # elements in the largest floating result
     is_refused: bool = False
+    takes_aclop: bool = False  # any launches are those that aclnn would have made
     is_reusable: bool = True  # no shape in it came from the data
     is_runnable: bool = False  # one of its calls gives the aten op's results, and our kernels can compute that one
 
 
-def judge(steps: Iterable[AclnnCall | Note], target: Target) -> Verdict:
-    """Plan the aclnn calls of one aten op, and keep its adapter's notes. A call that fails becomes a note too."""
+def judge(steps: Iterable[AclnnCall | Note], target: Target, jit_compile: bool = False) -> Verdict:
+    """Plan the aclnn calls of one aten op, and keep its adapter's notes. A call that fails becomes a note too.
+
+    `jit_compile` says that the script turned it on, which sends the calls down the aclop path.
+    """
     verdict = Verdict()
     for step in steps:
         if isinstance(step, Note):
-            verdict.notes.append(step)
+            _add_note(verdict, step)
             continue
+        verdict.takes_aclop |= jit_compile
         try:
             _add_call(verdict, step, target)
         except DispatchError as error:
-            verdict.notes.append(_note_of_error(error, step, target))
+            if not verdict.takes_aclop or aclop.has_absent_dtype(step, target):
+                verdict.notes.append(_note_of_error(error, step, target))
+            elif jit_compile:
+                cause = f"aclnn would not serve it ({diagnosis_of(error).headline}), but jit_compile is on"
+                _add_note(verdict, aclop.aclop_note(cause, target, op=step.op))
     kinds = {note.kind for note in verdict.notes}
     verdict.is_refused = "refused" in kinds
     if "not_modelled" in kinds and not verdict.launches:
@@ -55,9 +66,21 @@ def judge(steps: Iterable[AclnnCall | Note], target: Target) -> Verdict:
     return verdict
 
 
+def _add_note(verdict: Verdict, note: Note) -> None:
+    verdict.notes.append(note)
+    verdict.takes_aclop |= note.code == "aclop"
+
+
 def _add_call(verdict: Verdict, call: AclnnCall, target: Target) -> None:
+    if call.op in target.aten.absent:
+        _add_note(verdict, aclop.note_of_absent_op(call, target))
+        return
     if call.op.lower() not in target.registry.ops:
         raise DispatchError(f"opdispatch has no facts on aclnn{call.op}")
+    if note := aclop.note_of_missing_op(call, target):
+        _add_note(verdict, note)
+        if not verdict.takes_aclop:
+            return
     for tensor in tensors_in(call.args):
         if dtype_name(tensor.dtype) not in dtypes.ITEMSIZE:
             raise DispatchError(f"opdispatch has no facts on {tensor.dtype}")
@@ -99,6 +122,8 @@ def _launch_by_dtype(call: AclnnCall, target: Target) -> Launch:
     if not outcome.is_accepted:
         argument = next(iter(op.accepts), "self")
         raise in_call(dtype_refusal(argument, dtype, outcomes_by_dtype(op.name, target), arch), op.name, arch.name)
+    if call.declined:
+        return Launch(op.name, op.kernel or op.name, "AiCpu", (spec_of(x),), (), call.declined, arch.name)
     reason = f"{dtype} ends on {outcome.core} on {arch.name}" if outcome.core else "its core is not known"
     return Launch(op.name, op.kernel or op.name, outcome.core, (spec_of(x),), (), reason, arch.name)
 
@@ -114,7 +139,7 @@ def _notes_of_launches(launches: Iterable[Launch], call: AclnnCall, target: Targ
     for launch in launches:
         op, kernel = launch.op, launch.kernel
         if launch.core == "AiCpu":
-            fix = fix_for(call, target, is_refused=False)
+            fix = Fix(dtype=None, advice=None) if call.declined else fix_for(call, target, is_refused=False)
             advice = fix.advice or _FIXES_BY_KERNEL.get(kernel)
             yield Note("aicpu", f"{op} runs {kernel} on AiCpu: {launch.reason}", advice, op, kernel, fix.dtype)
         if launch.hidden:

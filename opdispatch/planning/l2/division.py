@@ -134,3 +134,15 @@ def remainder(p: Planner[DivisionOptions], first: Value | Scalar, second: Value 
         shape = pointwise.shape_of(operands)
         inputs = [l0.broadcast_to(p, x, shape) if x.rank == 0 or x.shape != shape else x for x in inputs]
     return pointwise.launch_and_cast(p, inputs, dtype, out_dtype)
+
+
+def remainder_of_scalar(p: Planner[DivisionOptions], scalar: Scalar, x: Value) -> Value:
+    """A scalar modulo a tensor, which is computed in the result's dtype."""
+    promoted = result_type(scalar, x)
+    dtype = p.out_dtype(promoted)
+    p.require_castable(promoted, dtype)
+    dividend = p.constant(scalar, dtype)
+    if dtype in p.options.expanded:
+        dividend = l0.broadcast_to(p, dividend, x.shape)
+    divisor = l0.cast(p, l0.contiguous(p, x), dtype)
+    return pointwise.launch_and_cast(p, [dividend, divisor], dtype, dtype)

@@ -101,8 +101,7 @@ def _checked_end(dtype: str, low: int, high: int | None) -> int:
     """The end of the range. As in PyTorch, by default it takes in every whole number that the dtype holds exactly."""
     real = REAL_OF.get(dtype, dtype)
     if kind(real) == FLOATING:
-        largest = LARGEST_FLOAT16 if real == "float16" else integer_range("int64")[-1]
-        allowed = range(-largest, largest + 1)
+        allowed = range(-LARGEST_FLOAT16, LARGEST_FLOAT16 + 1) if real == "float16" else integer_range("int64")
         default = 2 ** SIGNIFICANT_BITS[real] + 1
     else:
         allowed = integer_range(dtype)
@@ -155,9 +154,10 @@ def _certain_outcome(prob: float) -> int | None:
 
 def _launch_stateless_bernoulli(p: Planner[SamplingOptions], x: Value, prob: Scalar) -> Value:
     declined = None
-    if prob.dtype not in p.options.aicore_probs:
-        declined = f"StatelessBernoulli takes no {prob.dtype} probability on AiCore"
-    inputs = [x, p.constant(prob, prob.dtype)]
+    dtype = "float32" if p.options.float32_prob else prob.dtype
+    if dtype not in p.options.aicore_probs:
+        declined = f"StatelessBernoulli takes no {dtype} probability on AiCore"
+    inputs = [x, p.constant(prob, dtype)]
     return p.launch_new("StatelessBernoulli", inputs, x.shape, x.dtype, declined=declined)
 
 

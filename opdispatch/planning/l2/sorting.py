@@ -163,7 +163,8 @@ def _launch_topk(p: Planner[TopkOptions], x: Value, k: int, largest: bool, is_so
     kernel, declined = _topk_kernel(p, x, k)
     shape = (*x.shape[:-1], k) if x.rank else ()
     values = p.new(shape, x.dtype)
-    indices = p.new(shape, "int32")
+    sorts_many = is_sorted and k > p.options.int64_sorted_k
+    indices = p.new(shape, "int64" if p.options.int64_indices and not sorts_many else "int32")
     attributes = {"k": k, "largest": largest, "sorted": is_sorted}
     p.launch(kernel, [x], [values, indices], declined=declined, attributes=attributes)
     return values, indices
@@ -189,7 +190,7 @@ def topk(p: Planner[TopkOptions], x: Value, k: int, dim: int, largest: bool, is_
     if is_last_dim and 0 < k < p.options.small_k:
         p.caveat("how many elements the first of the two top-k launches keeps is not known; k is shown")
         values, picks = _launch_topk(p, values, k, largest, is_sorted)
-        indices = p.launch_new("GatherElements", [indices, picks], picks.shape, "int32", attributes={"axis": dim})
+        indices = p.launch_new("GatherElements", [indices, picks], picks.shape, indices.dtype, attributes={"axis": dim})
     _order_rows(p, rows, [values, indices], descending=largest)
     values, indices = _swap_last(p, values, dim), _swap_last(p, indices, dim)
     return l0.cast(p, values, dtype), l0.cast(p, indices, "int64")

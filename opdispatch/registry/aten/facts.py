@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from opdispatch.registry.options.base import Count, Dtypes, Positive, Settings, dtype_list, rule
+from opdispatch.registry.options.base import NO_LIMIT, Count, Dtypes, Limit, Positive, Settings, dtype_list, rule
 
 AutocastPolicy = Literal["lower", "float32", "float32_result", "widest", "refused"]
 
@@ -32,14 +32,23 @@ class Behaviour(Settings):
     # Indexing
     masked_fill_dtypes: Dtypes = dtype_list("the dtypes in which x[mask] = value becomes a masked fill")
     scatter_sum_dtypes: Dtypes = dtype_list("the dtypes in which scatter_reduce sums on the device")
+    masked_scatter_masks: Literal["whole", "rows", "any"] = rule(
+        "whole", "the masks that masked_scatter takes on AiCore: of the tensor's shape, also of whole rows, or any"
+    )
 
     # Layers
     private_formats: bool = rule(False, "private formats are allowed until the script forbids them")
     aclop_convolution_max_dims: Count = rule(0, "with private formats, convolution in up to so many axes is an aclop")
     dropout_mask_alignment: Positive = rule(8, "dropout's mask is padded to a multiple of this many bits")
 
-    # Elementwise ops
-    uploads_compared_scalars: bool = rule(False, "a comparison uploads a host scalar")
+    # Calls that do not reach aclnn
+    absent_dtypes: Dtypes = dtype_list("the dtypes in which the chip cannot compute, even on the aclop path")
+    antialias_max_shrink: Limit = rule(NO_LIMIT, "antialiased resizing that shrinks an axis more runs on the host")
+    adaptive_max_pool3d_host_dtypes: Dtypes = dtype_list("the dtypes in which adaptive_max_pool3d runs on the host")
+    bilinear_refused_dtypes: Dtypes = dtype_list("the dtypes that torch_npu refuses in upsample_bilinear2d")
+    svd_dtypes: Dtypes = dtype_list("the dtypes that torch_npu takes in an SVD without out=")
+    recurrent_aclop_dtypes: Dtypes = dtype_list("the dtypes in which LSTM and GRU take the aclop path")
+    shifted_as_int64: Dtypes = dtype_list("the dtypes that fftshift and ifftshift roll as int64")
 
     # Lists of tensors
     fused_foreach: bool = rule(False, "a _foreach op can be one aclnn call")
@@ -53,11 +62,16 @@ class Memberships(Settings):
     # Who serves the call
     kept_whole: bool = rule(False, "PyTorch would decompose it, and torch_npu does not")
     on_host: bool = rule(False, "torch_npu registers it, but computes it on the host")
+    aclop: bool = rule(False, "torch_npu has it only on the aclop path")
     unknown: bool = rule(False, "torch_npu has it, but what it calls is not known")
     dtype_only: bool = rule(False, "its arguments do not map to those of its aclnn op")
 
     # torch_npu's checks
-    uploads: bool = rule(False, "it takes tensors from the host, and uploads them")
+    uploads: bool = rule(False, "it takes inputs of any shape from the host, and uploads them")
+    uploads_scalars: bool = rule(False, "it uploads any input that is a 0-d host tensor")
+    uploads_last_scalar: bool = rule(False, "it uploads its last input, if that is a 0-d host tensor")
+    pytorch_errors: bool = rule(False, "it rejects bad shapes, dims and counts with PyTorch's message")
+    no_index_error: bool = rule(False, "it raises RuntimeError where PyTorch raises IndexError")
     checks_overlap: bool = rule(False, "what it writes may overlap neither itself nor part of an input, as with out=")
     checks_first_input: bool = rule(False, "of its inputs, only the first is checked for overlap")
     rejects_aliases: bool = rule(False, "what it writes may not even be the very same memory as an input")
@@ -83,7 +97,7 @@ class Route(Memberships):
     @property
     def is_registered(self) -> bool:
         """Whether torch_npu has a kernel for it. If not, PyTorch decomposes it or sends it to the host."""
-        return self.op is not None or self.unknown or self.on_host
+        return self.op is not None or self.unknown or self.on_host or self.aclop
 
 
 class AtenFacts(BaseModel):
@@ -94,6 +108,7 @@ class AtenFacts(BaseModel):
     arguments: Mapping[str, tuple[str, ...]]  # by aten op
     lists: Mapping[str, frozenset[str]]  # read these through `route`
     autocast: Mapping[str, AutocastPolicy]  # by overload
+    absent: frozenset[str]  # the aclnn ops that torch_npu asks for, and CANN lacks
     instead: Mapping[str, str]  # by aclnn op, the one that this chip calls in its place
     mirrored: Mapping[str, str]  # by comparison, the one that is turned round for a host scalar on the left
     scalar_first: Mapping[str, str]  # by aclnn op, the one that takes a host scalar on the left

@@ -44,6 +44,7 @@ class _Resolver:
         self.arguments: dict[str, tuple[str, ...]] = {}
         self.lists: dict[str, frozenset[str]] = {}
         self.autocast: dict[str, str] = {}
+        self.absent: set[str] = set()
         self.instead: dict[str, str] = {}
         self.mirrored: dict[str, str] = {}
         self.scalar_first: dict[str, str] = {}
@@ -56,6 +57,7 @@ class _Resolver:
             arguments=self.arguments,
             lists=self.lists,
             autocast=self.autocast,  # type: ignore[arg-type]
+            absent=frozenset(self.absent),
             instead=self.instead,
             mirrored=self.mirrored,
             scalar_first=self.scalar_first,
@@ -64,7 +66,8 @@ class _Resolver:
     def add(self, source: AtenSource) -> None:
         entry = source.entry
         self.reader = ListReader(self.registry, source.document.error)
-        self.aclnn_names.update(split(entry.without_facts))
+        self.absent.update(split(entry.absent))
+        self.aclnn_names.update(split(entry.without_facts), self.absent)
         self.routed_here: set[str] = set()
         for section, add in (
             ("rules", self.add_rule),
@@ -110,9 +113,10 @@ class _Resolver:
         for aten_op in split(aten_ops):
             self.arguments[aten_op] = () if names == NONE else split(names)
 
-    def add_list(self, name: str, members: str) -> None:
+    def add_list(self, name: str, by_chip: Mapping[str, str]) -> None:
         self.reader.require_known("list", [name], Memberships.rule_names())
-        self.lists[name] = self.amended(self.lists.get(name, frozenset()), members)
+        for members in self.reader.by_chip(by_chip).on(self.arch):
+            self.lists[name] = self.amended(self.lists.get(name, frozenset()), members)
 
     def add_autocast(self, policy: str, members: str) -> None:
         """An overload has one policy, so adding it here takes it from any other."""

@@ -28,7 +28,7 @@ class AddOptions(ScalarOptions):
     axpy_in_float32: Dtypes = dtype_list("these are cast to float32 for Axpy")
 
 
-@read_by("division.divs", "division.rounding", "division.remainder")
+@read_by("division.divs", "division.rounding", "division.remainder", "division.remainder_of_scalar")
 class DivisionOptions(PointwiseOptions):
     """DivMod and DivMods have an `out`, an `uncast` and `in_` lists for each rounding mode, and read only those."""
 

@@ -15,6 +15,7 @@ class SamplingOptions(Options):
     )
     needs_no_cast: Dtypes = dtype_list("these floating dtypes come out of the generator as whole numbers")
     aicore_probs: Dtypes = dtype_list("the probability dtypes that StatelessBernoulli takes on AiCore")
+    float32_prob: bool = rule(False, "Bernoulli's probability becomes float32 first")
     mask_multiple: Positive = rule(1, "Bernoulli's bit mask is padded to a multiple of this many bytes")
     composed: Dtypes = dtype_list("these build Multinomial from other kernels, above `composed_above` elements")
     composed_above: Count = rule(0, "up to this many elements, Multinomial is one launch")

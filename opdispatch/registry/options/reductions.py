@@ -89,6 +89,8 @@ class TopkOptions(RowOrderingOptions):
     topk_v3_below: Count = rule(0, "TopKV3 takes a k below this")
     radix: Dtypes = dtype_list("for these, RadixTopK may replace TopKV2, by thresholds that are not known")
     radix_above: Count = rule(0, "RadixTopK takes a k above this")
+    int64_indices: bool = rule(False, "the kernel writes int64, unless it sorts more than `int64_sorted_k`")
+    int64_sorted_k: Limit = rule(NO_LIMIT, "with a greater k, a sorted result has int32 indices")
     may_sort: bool = rule(False, "Sort may replace TopKV2, by thresholds that are not known")
 
 

@@ -17,8 +17,8 @@ from opdispatch.npu.mapping.adapters import (
     reductions,
 )
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, Steps
+from opdispatch.npu.mapping.detours import detour_of
 from opdispatch.npu.mapping.standard import standard
-from opdispatch.npu.mapping.steps import host_fallback
 from opdispatch.registry.target import Target
 from opdispatch.reports.session import Note
 
@@ -48,6 +48,7 @@ ADAPTERS: dict[str, Adapter] = {
     # indexing
     "_index_put_impl_": indexing.index_put,
     "index.Tensor": indexing.index,
+    "masked_scatter_": indexing.masked_scatter,
     "repeat_interleave.self_int": indexing.repeat_interleave,
     "repeat_interleave.self_Tensor": indexing.repeat_interleave,
     "scatter_reduce": indexing.scatter_reduce,
@@ -77,6 +78,7 @@ ADAPTERS: dict[str, Adapter] = {
     "isin.Tensor_Tensor_out": reductions.isin,
     "std": reductions.variance,
     "var": reductions.variance,
+    "var_mean": reductions.variance,
 }
 
 
@@ -91,8 +93,9 @@ def _adapter_of(aten: AtenOp) -> Adapter | None:
 def steps_of(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     route = aten.route(target)
     adapter = _adapter_of(aten)
-    if route.on_host or (aten.needs_route and not route.is_registered):
-        yield host_fallback(aten, arguments)
+    detour = detour_of(aten, arguments, target)
+    if detour is not None:
+        yield from detour
     elif adapter and (route.op or not aten.needs_route):
         yield from adapter(aten, arguments, target)
     elif route.op:

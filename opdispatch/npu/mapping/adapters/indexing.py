@@ -70,10 +70,27 @@ def index_put(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     yield AclnnCall("IndexPutImpl", [x, indices, values, arguments["accumulate"]], finish=as_they_are)
 
 
+def _scatters_on_aicore(x: torch.Tensor, mask: torch.Tensor, source: torch.Tensor, target: Target) -> bool:
+    masks = target.aten.behaviour.masked_scatter_masks
+    if masks == "any" or mask.shape == x.shape:
+        return True
+    picks_whole_rows = mask.shape == (*x.shape[:-1], 1) and source.shape[-1:] == x.shape[-1:]
+    return masks == "rows" and picks_whole_rows
+
+
+def masked_scatter(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    x, mask, source = (uploaded(arguments[name]) for name in ("self", "mask", "source"))
+    declined = None
+    if not _scatters_on_aicore(x, mask, source, target):
+        declined = f"a mask of {list(mask.shape)} is broadcast to {list(x.shape)}"
+    for step in standard(aten, arguments, target):
+        yield step._replace(declined=declined) if isinstance(step, AclnnCall) else step
+
+
 def scatter_reduce(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     is_plain_sum = arguments["reduce"] == "sum" and arguments["include_self"]
     dtype = dtype_name(uploaded(arguments["self"]).dtype)
-    if is_plain_sum and dtype in target.aten.behaviour.scatter_sum_dtypes:
+    if aten.outs or (is_plain_sum and dtype in target.aten.behaviour.scatter_sum_dtypes):
         yield from standard(aten, arguments, target)
     else:
         yield host_fallback(aten, arguments, "torch_npu has no kernel for this mode or dtype of")

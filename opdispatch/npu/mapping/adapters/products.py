@@ -24,5 +24,5 @@ def convolution(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
         allows_private_formats = chip.private_formats
     if allows_private_formats and len(arguments["stride"]) <= chip.aclop_convolution_max_dims:
         message = "with private formats allowed, convolution takes the aclop path; this report shows the aclnn one"
-        yield Note("not_modelled", message, "set torch.npu.config.allow_internal_format = False")
+        yield Note("not_modelled", message, "set torch.npu.config.allow_internal_format = False", code="aclop")
     yield from standard(aten, arguments, target)
