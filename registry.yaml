@@ -63,4 +63,8 @@ include:
   - registry.d/pools.yaml
   - registry.d/foreach.yaml
   - registry.d/optimisers.yaml
+  - registry.d/resizing.yaml
+  - registry.d/elementwise.yaml
+  - registry.d/gradients.yaml
+  - registry.d/statistics.yaml
   - registry.d/long_tail.yaml

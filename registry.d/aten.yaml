@@ -71,6 +71,8 @@ arguments:
   random_: self from to
   isnan: self self
   _foreach_copy_: src
+  max_pool2d_with_indices_backward max_pool3d_with_indices_backward: grad_output self indices kernel_size stride padding
+    dilation ceil_mode
 
 # A member is one overload. With `.*` it is every overload of an op, and of its in-place form.
 lists:

@@ -1,6 +1,7 @@
 """The main launch of an op that has no kernel of ours. The op's own lists give its core."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from opdispatch.core.specs import Attribute
 from opdispatch.planning import l0
@@ -9,9 +10,25 @@ from opdispatch.planning.planner import Planner
 from opdispatch.planning.routing import Route
 
 
+def by_name(p: Planner, arguments: Sequence[Any]) -> dict[str, Any]:
+    """The arguments of a family that serves ops of several signatures."""
+    return dict(zip(p.op.signature.names, arguments, strict=True))
+
+
+def new_outputs(p: Planner, shape: Sequence[int], dtypes: Sequence[str]) -> list[Value]:
+    """A result of one shape for each output. The dtype of a caller's out outranks the one given here."""
+    return [p.new(shape, p.out_dtype(dtype, position)) for position, dtype in enumerate(dtypes)]
+
+
+def outputs_like(p: Planner, models: Sequence[Value]) -> list[Value]:
+    return [p.new(x.shape, p.out_dtype(x.dtype, position)) for position, x in enumerate(models)]
+
+
 def route(p: Planner, dtype: str, kernel: str | None = None) -> Route:
     """Where the main kernel runs, if the op's main argument has this dtype."""
     op = p.op
+    if kernel is None and not op.is_kernel_known:
+        p.caveat("which kernels this op launches is not known, so one launch under its own name stands for them")
     kernel = kernel or op.kernel or op.twin_of or op.name
     if not op.aicpu.entries:
         p.caveat(f"more than the dtype decides whether {kernel} runs on AiCore or on AiCpu, so its core is not known")

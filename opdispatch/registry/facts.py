@@ -71,6 +71,7 @@ class Op:
     family: Any = None  # `module.function` under planning/l2/, or a function; None if only its dtypes are known
     launches_only: bool = False  # its family records launches, and no kernel of ours gives the values
     kernel: str | None = None
+    is_kernel_known: bool = True
     function: Any = None
     accepts: dict[str, DtypeList] = field(default_factory=dict)
     lists: dict[str, DtypeList] = field(default_factory=dict)

@@ -196,6 +196,8 @@ class _Loader(ListReader):
         given |= {key: split(getattr(entry, key)) for key in ("aclop_without", "deferred")}
         if entry.launches:
             given |= {"family": entry.launches, "launches_only": True}
+        if entry.kernel == "unknown":
+            given |= {"kernel": None, "is_kernel_known": False}
         family = entry.family or entry.launches
         model = options_of(family)
         has_own_options = entry.lists or set(entry.rules) - set(Options.rule_names())

@@ -1,6 +1,16 @@
 """The typed options of each family of ops. A module here serves the families of one file in registry.d/."""
 
-from opdispatch.registry.options import arithmetic, indexing, norms, pointwise, products, random, reductions, shapes
+from opdispatch.registry.options import (
+    arithmetic,
+    indexing,
+    norms,
+    pointwise,
+    products,
+    random,
+    reductions,
+    shapes,
+    spatial,
+)
 from opdispatch.registry.options.base import BY_FAMILY, Options
 
 __all__ = [
@@ -14,6 +24,7 @@ __all__ = [
     "random",
     "reductions",
     "shapes",
+    "spatial",
 ]
 
 

@@ -57,6 +57,8 @@ ADAPTERS: dict[str, Adapter] = {
     "max_pool2d_with_indices": layers.max_pool,
     "native_dropout": layers.dropout,
     "native_dropout_backward": layers.dropout_backward,
+    "nll_loss2d_backward": layers.nll_loss,
+    "nll_loss2d_forward": layers.nll_loss,
     "nll_loss_backward": layers.nll_loss,
     "nll_loss_forward": layers.nll_loss,
     "npu_rms_norm": layers.rms_norm,

@@ -50,7 +50,8 @@ def rms_norm(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
 def nll_loss(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     x = uploaded(arguments["self"])
     if arguments["weight"] is None:
-        arguments = arguments | {"weight": torch.ones(x.shape[-1:], dtype=x.dtype, device="cpu")}
+        classes = x.shape[1:2] or x.shape
+        arguments = arguments | {"weight": torch.ones(classes, dtype=x.dtype, device="cpu")}
         yield AclnnCall("InplaceOne", [arguments["weight"]])
 
     def finish(*results: Any) -> Any:
