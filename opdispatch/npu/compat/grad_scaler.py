@@ -18,7 +18,7 @@ class GradScaler(torch.amp.GradScaler):
     def step(self, optimizer: torch.optim.Optimizer, *args: Any, **kwargs: Any) -> Any:
         if self.is_enabled() and torch_internals.unscales_for_itself(optimizer):
             _require_scaler_keyword(optimizer)
-            return optimizer.step(*args, grad_scaler=self, **kwargs)  # type: ignore[call-overload]
+            return optimizer.step(*args, grad_scaler=self, **kwargs)
         return super().step(optimizer, *args, **kwargs)
 
     def update(self, new_scale: float | torch.Tensor | None = None) -> None:
