@@ -69,7 +69,7 @@ def test_tables_for_a_terminal_and_a_notebook():
             b'{"version": 1, "clock": "host", "launches": [{"op": "A", "kernel": "A", "core": "GPU"}]}',
             "launches.0.core",
         ),
-        (b"\x93NUMPY", "not UTF-8"),
+        (b"\x93NUMPY\x01\x00", "not text"),
         (b"[" * 100_000, "recursion limit"),
     ],
     ids=range(7),

@@ -8,6 +8,7 @@ import numpy as np
 
 from opdispatch.api.dispatch import execute
 from opdispatch.api.tensor import Link, Tensor, version_of
+from opdispatch.api.wrong_types import is_masked, not_an_array
 from opdispatch.core.errors import DispatchError
 from opdispatch.registry.scope import use_arch
 
@@ -86,12 +87,18 @@ def _added(total: Any, grad: np.ndarray) -> np.ndarray:
 def backward(root: Tensor, grad: Any) -> None:
     if not root.requires_grad:
         raise DispatchError("backward: this tensor does not require grad, nor did any of its inputs")
+    if is_masked(grad):
+        raise not_an_array("backward: grad", grad)
     if grad is None and np.asarray(root).size == 1:
         grad = np.ones(root.shape, root.dtype)
-    if grad is None or np.shape(grad) != root.shape:
+    try:
+        seed = None if grad is None else np.array(grad, root.dtype)
+    except (TypeError, ValueError, RuntimeError):  # PyTorch raises the last for a tensor that requires grad
+        raise not_an_array("backward: grad", grad) from None
+    if seed is None or seed.shape != root.shape:
         raise DispatchError(f"backward: grad must have the tensor's shape, {list(root.shape)}")
     order = _in_order(root)
-    grads = {root: np.array(grad, root.dtype)}
+    grads = {root: seed}
     for tensor in order:
         if link := tensor.link:
             incoming = grads.pop(tensor)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from opdispatch.api.tensor import Tensor
+from opdispatch.api.wrong_types import is_masked, not_a_list, not_a_number, not_an_array
 from opdispatch.core import arrays
 from opdispatch.core.dtypes import SCALAR_DTYPES, kind
 from opdispatch.core.errors import DispatchError, in_call, refusal
@@ -42,8 +43,8 @@ def _is_scalar(value: Any) -> bool:
 
 
 def _scalar(name: str, value: Any, slot: int) -> Scalar:
-    if not _is_scalar(value):
-        raise DispatchError(f"{name} must be a number, not {_described(value)}")
+    if not _is_scalar(value) or is_masked(value):
+        raise not_a_number(name, value)
     if isinstance(value, np.ndarray):
         return Scalar(arrays.name_of(value.dtype), True, slot)
     if isinstance(value, np.generic):
@@ -56,10 +57,6 @@ def _scalar(name: str, value: Any, slot: int) -> Scalar:
     return Scalar(dtype, False, slot)
 
 
-def _described(value: Any) -> str:
-    return f"an array of shape {list(value.shape)}" if isinstance(value, np.ndarray) else f"a {type(value).__name__}"
-
-
 def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | None]:
     if isinstance(value, TensorSpec) and value.format != PLAIN_FORMAT:
         raise DispatchError(
@@ -67,8 +64,8 @@ def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | No
         )
     if isinstance(value, TensorSpec | Stored):
         return value, None
-    if not isinstance(value, np.ndarray | Tensor) or isinstance(value, np.ma.MaskedArray):
-        raise DispatchError(f"{name} must be a NumPy array, a Tensor or a TensorSpec, not {_described(value)}")
+    if not isinstance(value, np.ndarray | Tensor) or is_masked(value):
+        raise not_an_array(name, value, "a NumPy array, an opdispatch.Tensor or a TensorSpec")
     try:
         array = arrays.workable(np.asarray(value))
     except DispatchError as error:
@@ -100,7 +97,7 @@ def _choose_form(target: Target, op: Op, arguments: Sequence[Any]) -> tuple[Op, 
 def _tensor_list(name: str, members: Any) -> tuple[tuple[Any, ...], list[Any]]:
     """What the planner sees of a list of tensors, in which None is a gap, and the arrays of those that are there."""
     if not isinstance(members, list | tuple):
-        raise DispatchError(f"{name} must be a list of arrays, not {_described(members)}")
+        raise not_a_list(name, members)
     specs: list[Any] = []
     held = []
     for position, member in enumerate(members):
@@ -118,7 +115,8 @@ def _argument(parameter: Parameter, value: Any, slot: int, may_be_scalar: bool) 
     if value is None:
         return None, None
     if parameter.kind == "Scalar" or (may_be_scalar and _is_scalar(value)):
-        return _scalar(parameter.name, value, slot), value
+        held = np.asarray(value) if isinstance(value, np.ndarray) else value  # a subclass makes the call not plain
+        return _scalar(parameter.name, value, slot), held
     if parameter.kind == "Operand" and _is_number(value):
         return _scalar(parameter.name, value, slot), value
     if parameter.kind == "Index" and isinstance(value, list | tuple | range) and not isinstance(value, Stored):

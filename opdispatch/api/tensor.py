@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from opdispatch.api.wrong_types import is_masked, not_an_array
 from opdispatch.core import arrays
 from opdispatch.core.dtypes import FLOATING, kind
 from opdispatch.core.errors import DispatchError, refusal
 from opdispatch.core.layouts import check_view
 from opdispatch.core.specs import TensorSpec, whole_numbers
+from opdispatch.core.user_input import described
 from opdispatch.registry.facts import Op
 
 REPOINTABLE = ("float16", "bfloat16", "float32")
@@ -42,8 +44,8 @@ class Tensor:
     """An array's memory as a storage, and a view of it. Nothing is copied."""
 
     def __init__(self, array: Any, requires_grad: bool = False) -> None:
-        if not isinstance(array, np.ndarray | Tensor):
-            raise DispatchError(f"a Tensor is made from a NumPy array, not a {type(array).__name__}")
+        if not isinstance(array, np.ndarray | Tensor) or is_masked(array):
+            raise not_an_array("a Tensor's data", array, "a NumPy array")
         array = np.asarray(array)
         if not arrays.has_whole_strides(array):
             raise DispatchError("a Tensor needs strides that are whole elements; copy the array first")
@@ -106,8 +108,10 @@ class Tensor:
 
 def change_data_ptr(dst: Tensor, src: Tensor, offset: int) -> None:
     """Make dst's storage start `offset` elements into src's. Its views move with it, and keep src's memory alive."""
-    if not (isinstance(dst, Tensor) and isinstance(src, Tensor)):
-        raise DispatchError("change_data_ptr: dst and src must be Tensors; wrap arrays in opdispatch.Tensor")
+    for given in (dst, src):
+        if not isinstance(given, Tensor):
+            advice = "wrap a NumPy array in opdispatch.Tensor"
+            raise DispatchError(f"change_data_ptr: dst and src must be Tensors, not {described(given)}; {advice}")
     (offset,) = whole_numbers([offset], "change_data_ptr: offset")
     if offset < 0:
         raise refusal(f"change_data_ptr: offset is {offset}, but may not be negative")

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from opdispatch.core.errors import DispatchError
+from opdispatch.core.user_input import as_path, decoded
 
 T = TypeVar("T")
 MAX_GIB = 2
 MAX_BYTES = MAX_GIB << 30
+PARSING_BYTES_PER_CHARACTER = 10
 LONGEST_DRAFT_STEM = 100  # characters, since a file's name has a limit
 
 
@@ -46,14 +48,16 @@ def _draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def _opened(path: Path, binary: bool) -> IO[Any]:
-    return path.open("wb") if binary else path.open("w", encoding="utf-8", newline="")
+    if binary:
+        return path.open("wb")
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")  # a file's name may not be UTF-8
 
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str], binary: bool = False) -> Iterator[IO[Any]]:
     """Open a file that takes the place of `path` only once it is complete."""
     try:
-        with _draft_of(path) as draft, _opened(draft, binary) as file:
+        with _draft_of(as_path(path)) as draft, _opened(draft, binary) as file:
             yield file
     except OSError as error:
         raise DispatchError(f"cannot write {path}: {error.strerror}") from None
@@ -107,13 +111,13 @@ def require_writable(paths: Iterable[Path | None], spared: Iterable[Path] = ()) 
 
 def read_text(path: str | os.PathLike[str], noun: str) -> str:
     try:
-        if os.path.getsize(path) > MAX_BYTES:
+        if as_path(path).stat().st_size > MAX_BYTES:
             raise DispatchError(f"{path} is larger than the limit of {MAX_GIB} GiB")
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text = decoded(as_path(path).read_bytes())
     except OSError as error:
         raise DispatchError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise DispatchError(f"{path} is not a {noun}: it is not UTF-8 text") from None
+    if "\0" in text:
+        raise DispatchError(f"{path} is not a {noun}: it is not text; save it as plain text in UTF-8")
     if not text or text.isspace():
         raise DispatchError(f"{path} is empty")
     return text
@@ -126,6 +130,8 @@ def parse_versioned(text: str, path: str | os.PathLike[str], model: type[T], nou
     stated = re.search(r'(?<!\\)"version"\s*:\s*(\d{1,9}(?:\.\d{1,9})?)', text)
     if stated and float(stated[1]) != version:
         raise DispatchError(f"{path} has version {stated[1]}, and this release reads {version}")
+    # pydantic aborts the process when memory runs out. Asking first, which touches no page, gives a MemoryError.
+    bytes(PARSING_BYTES_PER_CHARACTER * len(text))
     try:
         result = TypeAdapter(model).validate_json(text)
     except ValidationError as invalid:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from opdispatch.core.user_input import as_path
 from opdispatch.registry.facts import Registry
 
 # A wheel holds the facts inside the package. In a checkout they lie beside it.
@@ -58,4 +59,4 @@ def load_registry(path: str | os.PathLike[str]) -> None:
     from opdispatch.registry.loader import load
 
     with amending() as registry:
-        load(registry, Path(path))
+        load(registry, as_path(path))

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from opdispatch.core.errors import DispatchError
+from opdispatch.core.user_input import decoded
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
@@ -64,9 +65,10 @@ class Document:
         self._lines: dict[Place, int] = {}
         try:
             with path.open("rb") as file:
-                self._content = file.read(MAX_BYTES + 1)
-            if len(self._content) > MAX_BYTES:
+                content = file.read(MAX_BYTES + 1)
+            if len(content) > MAX_BYTES:
                 raise DispatchError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+            self._content = content if is_built_in else decoded(content)
             if not is_built_in:
                 self._survey()
             self.data = yaml.load(self._content, _Loader)
@@ -76,7 +78,7 @@ class Document:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise DispatchError(f"{path}:{line}: not valid YAML: {error.problem} {error.context or ''}") from None
         except (yaml.YAMLError, ValueError) as error:
-            raise DispatchError(f"{path}: not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
+            raise DispatchError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
 
     @property
     def lines(self) -> dict[Place, int]:

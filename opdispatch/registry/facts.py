@@ -191,7 +191,7 @@ class Registry:
     def architecture(self, name: object) -> Architecture:
         if isinstance(name, str) and name in self.architectures:
             return self.architectures[name]
-        spelled = spelling(str(name))
+        spelled = spelling(name if isinstance(name, str) else str(name))
         prefixes = (key for key in self.spellings if key.endswith("*") and spelled.startswith(key[:-1]))
         key = spelled if spelled in self.spellings else next(prefixes, None)
         if key is None:
@@ -200,7 +200,7 @@ class Registry:
         return self.architectures[self.spellings[key]]
 
     def op(self, name: object) -> Op:
-        lowered = str(name).lower()
+        lowered = name.lower() if isinstance(name, str) else str(name).lower()  # str() would spell an enum's name
         found = self.ops.get(lowered) or self.ops.get(lowered.removeprefix("aclnn"))
         if found is None:
             raise unknown("op", re.sub("(?i)^aclnn", "", str(name)), [op.name for op in self.ops.values()])
