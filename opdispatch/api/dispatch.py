@@ -2,14 +2,14 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from opdispatch import registry
 from opdispatch.api.binding import BoundCall, bind
-from opdispatch.api.fast_path import FastPath, with_attributes, with_out
+from opdispatch.api.fast_path import FastPath, with_out
 from opdispatch.api.tensor import Tensor, wrap_results
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
@@ -17,6 +17,7 @@ from opdispatch.core.specs import TensorSpec, Timing
 from opdispatch.planning import pipeline
 from opdispatch.planning.ir import Plan
 from opdispatch.registry.scope import chosen_arch, current_target
+from opdispatch.registry.target import Target
 from opdispatch.runtime import backends, fusion
 from opdispatch.runtime.overlap import check_outs
 from opdispatch.runtime.runner import Runner
@@ -78,28 +79,56 @@ def execute(
         key = (registry.in_force, chosen, op, api, fuse, layouts)
         shortcut = _fast_path.shortcuts.get(key)
         if type(shortcut) is list:
-            shortcut = _fast_path.shortcuts.get(with_attributes(key, args, shortcut))
+            shortcut = _fast_path.shortcuts.get(_fast_path.with_attributes(key, args, shortcut))
     except (TypeError, IndexError):  # something cannot be hashed, or is missing: binding will say what
         shortcut = None
     if shortcut and not kwargs and not open_traces.get():
         runner, defaults, written, _ = shortcut
         values = args + defaults
-        if not runner.plan.guards or runner.plan.fits(values):
-            if written is None:
-                return runner.run_afresh(values) if out is None else runner.run(values, (out,))
-            if out is None:
-                return runner.run(values, (args[written],))
+        try:
+            if not runner.plan.guards or runner.plan.fits(values):
+                if written is None:
+                    return runner.run_afresh(values) if out is None else runner.run(values, (out,))
+                if out is None:
+                    return runner.run(values, (args[written],))
+        except DispatchError:
+            checked(op, args, kwargs, out, current_target(arch), api)  # a first call's error comes before a run's
+            raise
     target = current_target(arch)
-    call = bind(op, args, kwargs, out, target, api)
-    plan = plan_for(call.request, call.values)
-    result = run(call, plan, fuse)
+    with reporting_lack_of_memory(op):
+        call = bind(op, args, kwargs, out, target, api)
+        plan = plan_for(call.request, call.values)
+        result = run(call, plan, fuse)
     has_shortcut = shortcut and shortcut.runner.plan is plan  # an open trace kept the call from taking it
     is_by_position = args and not kwargs
-    if not has_shortcut and is_by_position and call.is_plain and not (plan.returns_self or plan.is_data_dependent):
-        with contextlib.suppress(TypeError):  # an option or an attribute that cannot be hashed
+    is_direct = call.is_plain and not (plan.returns_self or plan.is_data_dependent)
+    has_named_arch = isinstance(chosen, str | None)  # 910 would share its key with 910.0, which names no chip
+    if not has_shortcut and is_by_position and is_direct and has_named_arch:
+        with contextlib.suppress(TypeError):  # an option that cannot be hashed
             runner = runner_for(plan, bool(fuse), backends.host)
             _fast_path.add((target.registry, chosen, op, api, fuse), args, out, call, runner)
     return result
+
+
+@contextlib.contextmanager
+def reporting_lack_of_memory(op: str) -> Iterator[None]:
+    """For the copies that are made round a run, such as that of a byte-swapped array."""
+    try:
+        yield
+    except MemoryError:
+        raise DispatchError(f"{op}: this machine lacks the memory for this call") from None
+
+
+def checked(
+    op: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any, target: Target, api: str
+) -> tuple[BoundCall, Plan]:
+    """Bind and plan a call, and check its outs."""
+    with reporting_lack_of_memory(op):
+        call = bind(op, args, kwargs, out, target, api)
+        plan = plan_for(call.request, call.values)
+    if not call.request.op.signature.returns_list:  # it compares every pair of arrays, and lists can be long
+        check_outs(plan, call.values, call.outs, backends.host)
+    return call, plan
 
 
 def run(call: BoundCall, plan: Plan, fuse: bool) -> Any:

@@ -1,6 +1,6 @@
 """The two phases: `prepare` checks and plans, and the Executor runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from opdispatch.planning.ir import Plan
 from opdispatch.planning.pipeline import Stored
 from opdispatch.registry.scope import current_target
 from opdispatch.runtime import backends
-from opdispatch.runtime.overlap import check_outs
 from opdispatch.traces import open_traces
 
 if TYPE_CHECKING:
@@ -32,10 +31,7 @@ def prepare(
     **kwargs: Any,
 ) -> "Executor":
     """Check and plan a call as `execute` would, and run nothing. A TensorSpec may stand for any tensor."""
-    call = bind(op, args, kwargs, out, current_target(arch), api)
-    plan = dispatch.plan_for(call.request, call.values)
-    if not call.request.op.signature.returns_list:  # it compares every pair of arrays, and lists can be long
-        check_outs(plan, call.values, call.outs, backends.host)
+    call, plan = dispatch.checked(op, args, kwargs, out, current_target(arch), api)
     return Executor(call, plan, fuse)
 
 
@@ -52,6 +48,14 @@ class Executor:
         self._call, self._plan, self._fuse = call, plan, fuse
         self._runner: Runner | None = None  # set by the first run, if later ones can skip binding and planning
         self._outs = call.outs if any(out is not None for out in call.outs) else ()
+        self._held = (*call.values, *self._outs)
+        self._fingerprint: Callable[[tuple[Any, ...]], Any] = id  # the real one needs Numba, and comes with the runner
+        self._layouts = b""  # of what is held, as an array's shape and dtype can be changed in place
+        self._dtypes: list[np.dtype] = []  # kept alive, as their addresses are in the layouts
+        # A list of dims is read once, here: the caller may go on to change it.
+        for position, parameter in enumerate(call.request.op.signature.parameters):
+            if parameter.kind in ("int[]", "bool[]"):
+                call.arguments[position] = call.values[position] = call.request.arguments[position]
 
     @property
     def launches(self) -> Sequence[Launch]:
@@ -69,9 +73,14 @@ class Executor:
 
     def run(self, *tensors: Any, out: Any = None) -> Any:
         """Run on the prepared tensors as they are now, or on others of the same shapes, strides and dtypes."""
-        if self._runner and not tensors and out is None and not open_traces.get():
+        is_repeated = not tensors and out is None and not open_traces.get()
+        if is_repeated and self._runner and self._fingerprint(self._held) == self._layouts:
             values = self._call.values
             return self._runner.run(values, self._outs) if self._outs else self._runner.run_afresh(values)
+        with dispatch.reporting_lack_of_memory(self._plan.op):
+            return self._bind_and_run(tensors, out)
+
+    def _bind_and_run(self, tensors: Sequence[Any], out: Any) -> Any:
         prepared = self._call
         request = prepared.request
         arguments = self._arguments_with(tensors) if tensors else prepared.arguments
@@ -88,8 +97,18 @@ class Executor:
         has_mutable_route = any(isinstance(call.values[slot], np.ndarray) for slot, _, _ in plan.guards)
         is_direct = not (plan.returns_self or plan.is_data_dependent or has_mutable_route)
         if is_prepared_call and prepared.is_plain and is_direct:
-            self._runner = dispatch.runner_for(plan, bool(self._fuse), backends.host)
+            self._keep_runner(plan)
         return result
+
+    def _keep_runner(self, plan: Plan) -> None:
+        from opdispatch.kernels.cpu.fingerprints import fingerprinter
+
+        self._runner = None
+        self._fingerprint = fingerprinter()
+        self._dtypes = [x.dtype for x in self._held if isinstance(x, np.ndarray)]
+        self._layouts = self._fingerprint(self._held)
+        if self._layouts:
+            self._runner = dispatch.runner_for(plan, bool(self._fuse), backends.host)
 
     @staticmethod
     def _out_for(given: Any, has_other_tensors: bool) -> Any:

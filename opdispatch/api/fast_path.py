@@ -1,12 +1,15 @@
 """Repeated calls on bare arrays, which go from `execute` to their runner with no binding and no planning."""
 
+import numbers
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from numpy import ndarray
 
 from opdispatch.api.binding import BoundCall
 from opdispatch.core.cache import BoundedCache
+from opdispatch.core.specs import MAX_RANK
 
 if TYPE_CHECKING:
     from opdispatch.runtime.runner import Runner
@@ -37,11 +40,22 @@ def with_out(args: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
     return (*args, out, _OUT_IS_SELF if out is args[0] else _OUT_IS_OTHER)
 
 
-def with_attributes(key: Key, args: tuple[Any, ...], positions: list[int]) -> Key:
-    for position in positions:
-        value = args[position]
-        key += (tuple(value) if type(value) is list else value,)
-    return key
+def _is_constant(value: Any) -> bool:
+    """Whether a value cannot change, and is told from all others of its type by `==`, but for the sign of a zero."""
+    return value is None or isinstance(value, int | float | str | type | np.generic | np.dtype)
+
+
+def _can_be_in_key(attribute: Any) -> bool:
+    if type(attribute) in (list, tuple):
+        return len(attribute) <= MAX_RANK and all(map(_is_constant, attribute))
+    return _is_constant(attribute)
+
+
+def _may_wrap_round(value: Any) -> bool:
+    """Whether a value of this type can exceed int64 unnoticed by a run. Only binding refuses it then."""
+    if isinstance(value, np.generic):
+        return value.dtype == np.uint64
+    return isinstance(value, numbers.Integral) and not isinstance(value, int)
 
 
 class FastPath:
@@ -54,6 +68,17 @@ class FastPath:
         self.shortcuts: BoundedCache[Key, Any] = BoundedCache(capacity)
         self.fingerprint: Callable[[tuple[Any, ...]], Any] = id  # the real one needs Numba, and comes with `add`
 
+    def with_attributes(self, key: Key, args: tuple[Any, ...], positions: list[int]) -> Key:
+        """The key, which has each attribute's type, plus its value. 1, 1.0 and True are equal, as are 0.0 and -0.0."""
+        for position in positions:
+            value = args[position]
+            if type(value) is list or type(value) is tuple:
+                members = tuple(value)
+                key += (self.fingerprint(members), members)
+            else:
+                key += (value or str(value),)
+        return key
+
     def add(self, settings: Key, args: tuple[Any, ...], out: Any, call: BoundCall, runner: "Runner") -> None:
         from opdispatch.kernels.cpu.fingerprints import fingerprinter
 
@@ -63,6 +88,9 @@ class FastPath:
         is_self_in_key = op.written == 0 or (op.written is None and out is args[0])
         if (call.request.out_is_self and not is_self_in_key) or not isinstance(out, ndarray | None):
             return
+        positions = [at for at, parameter in enumerate(op.signature.parameters[: len(args)]) if parameter.is_attribute]
+        if any(map(_may_wrap_round, args)) or not all(_can_be_in_key(args[at]) for at in positions):
+            return
         given = args if out is None else with_out(args, out)
         layouts = self.fingerprint(given)
         if not layouts:
@@ -70,7 +98,6 @@ class FastPath:
         kept_alive = [value.dtype if type(value) is ndarray else type(value) for value in given]
         shortcut = Shortcut(runner, tuple(call.arguments[len(args) :]), op.written, kept_alive)
         key = (*settings, layouts)
-        positions = [at for at, parameter in enumerate(op.signature.parameters[: len(args)]) if parameter.is_attribute]
         if positions:
             self.shortcuts.remember(key, positions)
-        self.shortcuts.remember(with_attributes(key, args, positions), shortcut)
+        self.shortcuts.remember(self.with_attributes(key, args, positions), shortcut)
