@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from numba import cfunc, types, vectorize
+from numba import types, vectorize
+from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from opdispatch.core.errors import NO_KERNEL, DispatchError
+from opdispatch.kernels.cpu.disk_cache import CheckedCache
 
 Factory = Callable[..., Callable[..., Any]]
 
@@ -52,6 +54,28 @@ def _blaming(function: Callable[..., Any]) -> Iterator[None]:
         raise DispatchError(message, NO_KERNEL) from error
 
 
+@contextlib.contextmanager
+def _keeping_interrupts() -> Iterator[None]:
+    """Raise a Ctrl-C that arrived in one of llvmlite's finalisers or callbacks, where Python discards it."""
+    interrupts = []
+
+    def note(unraisable: Any) -> None:
+        if isinstance(unraisable.exc_value, KeyboardInterrupt):
+            interrupts.append(unraisable.exc_value)
+        else:
+            usual_hook(unraisable)
+
+    with global_compiler_lock:  # so that only one thread replaces the hook
+        usual_hook = sys.unraisablehook
+        try:
+            sys.unraisablehook = note
+            yield
+        finally:
+            sys.unraisablehook = usual_hook
+            if interrupts:
+                raise interrupts[0] from None
+
+
 users_function = functools.cache(inline)
 
 
@@ -78,11 +102,12 @@ def _compile(function: Callable[..., Any], signature: Any, variant: tuple[Any, .
     foreign = [
         part for part in variant if callable(part) and not str(part.__module__).startswith("opdispatch.kernels.")
     ]
-    with _blaming(foreign[0]) if foreign else contextlib.nullcontext():
-        try:
-            compiled = cfunc(signature, cache=not foreign, **OPTIONS)(function)
-        except (OSError, RuntimeError):  # no writable cache folder, or a full disk
-            compiled = cfunc(signature, **OPTIONS)(function)
+    compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options=dict(OPTIONS))
+    if not foreign:
+        with contextlib.suppress(OSError, RuntimeError):  # no writable cache folder
+            compiled._cache = CheckedCache(function)
+    with _keeping_interrupts(), _blaming(foreign[0]) if foreign else contextlib.nullcontext():
+        compiled.compile()
     _compiled.append(compiled)
     return compiled.address
 

@@ -1,5 +1,6 @@
 """The commands put together, and the entry point."""
 
+import errno
 import io
 import sys
 from typing import Annotated
@@ -43,11 +44,23 @@ def _shared_options(overlays: RegistryFiles = None, version: Version = False) ->
     """--registry may also come before the command."""
 
 
+def _run_command() -> None:
+    try:
+        app(prog_name="opdispatch")
+        return
+    except MemoryError:
+        pass  # leaving this block frees what the command held, which makes room for the message
+    except OSError as error:
+        if error.errno != errno.ENOMEM:
+            raise
+    raise DispatchError("this machine lacks the memory for this command; free some, or use smaller files")
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
     try:
-        app(prog_name="opdispatch")
+        _run_command()
     except DispatchError as error:
         complain(error)
         status = ExitStatus.FOUND if error.chip_refuses else ExitStatus.BAD_USAGE

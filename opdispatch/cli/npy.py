@@ -21,6 +21,8 @@ def load(text: str) -> np.ndarray:
             array = np.lib.format.read_array(file, allow_pickle=False)
     except OSError as error:
         raise DispatchError(f"cannot read {path}: {error.strerror}") from None
+    except MemoryError as error:
+        raise DispatchError(f"this machine lacks the memory to read {path}: {error}") from None
     except Exception as error:  # NumPy's header parser lets many kinds through
         raise DispatchError(f"{path} is not a complete .npy file of numbers: {error}") from None
     if array.dtype.kind == "V" and not array.dtype.names and not dtype:

@@ -31,7 +31,7 @@ class Device:
 
     @property
     def allocated_bytes(self) -> int:
-        return torch_internals.Memory.live
+        return torch_internals.Memory.live()
 
 
 device = Device()

@@ -7,9 +7,10 @@ decompositions are PyTorch's own. A kernel works on host aliases of its argument
 import functools
 import itertools
 import warnings
+import weakref
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 import torch.jit._builtins
@@ -61,11 +62,19 @@ STORAGE_LOADERS = Attribute(torch.serialization, "_package_registry")
 TENSOR_AS_TEXT = Attribute(torch._tensor_str, "_tensor_str")
 
 
+class _Receipt(weakref.ref["Memory"]):
+    """Outlives a Memory, to say how many bytes it gave back."""
+
+    __slots__ = ("nbytes",)
+    nbytes: int
+
+
 class Memory:
     """The host storage behind a device storage. It is a meta storage where only shapes are kept."""
 
-    __slots__ = ("device", "is_placeholder", "nbytes", "replaced", "storage")
-    live = 0  # bytes
+    __slots__ = ("__weakref__", "_receipt", "device", "is_placeholder", "nbytes", "replaced", "storage")
+    _live = 0  # bytes, including those of `_freed`
+    _freed: ClassVar[list[_Receipt]] = []
 
     def __init__(self, storage: torch.UntypedStorage, is_placeholder: bool = False) -> None:
         self.storage = storage
@@ -73,10 +82,22 @@ class Memory:
         self.nbytes = storage.nbytes()
         self.is_placeholder = is_placeholder or self.device.type == "meta"
         self.replaced: Any = None  # what the device storage's own address still points into
-        Memory.live += self.nbytes
+        # The callback is a builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
+        self._receipt = _Receipt(self, Memory._freed.append)
+        self._receipt.nbytes = self.nbytes
+        Memory._live += self.nbytes
+        Memory.live()  # keeps `_freed` short
 
-    def __del__(self) -> None:
-        type(self).live -= self.nbytes
+    @staticmethod
+    def live() -> int:
+        """The bytes of all that are alive."""
+        while Memory._freed:
+            try:
+                freed = Memory._freed.pop()
+            except IndexError:  # another thread took it
+                break
+            Memory._live -= freed.nbytes
+        return Memory._live
 
 
 def run_backward(*args: Any, **kwargs: Any) -> Any:

@@ -6,6 +6,7 @@ The system clears fresh memory a page at a time, which costs as much as most ker
 import collections
 import functools
 import math
+import weakref
 from collections.abc import Callable
 
 import numpy as np
@@ -15,31 +16,36 @@ KEPT_BLOCKS = 3
 KEPT_BLOCK_BYTES = 128 << 20
 ALIGNMENT = 64
 
-_idle: collections.deque[np.ndarray] = collections.deque(maxlen=KEPT_BLOCKS)
+
+class _Receipt(weakref.ref["_Lease"]):
+    """Holds a block, and joins the idle ones when its lease is gone."""
+
+    block: np.ndarray
+
+
+_idle: collections.deque[_Receipt] = collections.deque(maxlen=KEPT_BLOCKS)
 
 
 class _Lease:
     """The base of a result and all its views. The block is idle once the last of them is gone."""
 
     def __init__(self, block: np.ndarray) -> None:
-        self._block = block
-        self._idle = _idle  # at exit, the module's names may be gone before this object is
+        # The callback is a builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
+        self._receipt = _Receipt(self, _idle.append)
+        self._receipt.block = block
         self.__array_interface__ = block.__array_interface__
-
-    def __del__(self) -> None:
-        self._idle.append(self._block)
 
 
 def _take(nbytes: int) -> np.ndarray:
     # Each deque operation is atomic, so no two threads get one block, and a finaliser may run at any point.
     for _ in range(len(_idle)):
         try:
-            block = _idle.popleft()
+            receipt = _idle.popleft()
         except IndexError:
             break
-        if len(block) == nbytes:
-            return block
-        _idle.append(block)
+        if len(receipt.block) == nbytes:
+            return receipt.block
+        _idle.append(receipt)
     padded = np.empty(nbytes + ALIGNMENT, np.uint8)
     start = -padded.ctypes.data % ALIGNMENT
     return padded[start : start + nbytes]
