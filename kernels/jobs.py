@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from opdispatch.core.dtypes import ITEMSIZE
 
 CACHE_LINE = 64  # bytes
+NUMPY_BLOCK = 1 << 17  # elements that a NumPy form widens at a time
 
 
 class Operand(NamedTuple):

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from opdispatch.core.dtypes import FLOATING, INTEGER, is_floating, kind, promote
+from opdispatch.core.dtypes import FLOATING, INTEGER, is_floating, kind, promote, widened
 from opdispatch.kernels.cpu.folding import REAL_DTYPES, combine
 from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import convert, pointer, reader
-from opdispatch.kernels.formulas import widen
-from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
+from opdispatch.kernels.jobs import NUMPY_BLOCK, Job, Operand, Routine, ceil_div
 from opdispatch.kernels.scalar.terms import TERMS
 
 ROW_CHUNK = 4096  # elements that go into one result where the reduced axis is the innermost
@@ -43,17 +42,44 @@ def _identity(operation: str, dtype: str) -> Any:
     return number(-math.inf if operation == "maximum" else math.inf)
 
 
+def _term_dtype(source: str, totals: str) -> str:
+    """The dtype in which a term is computed. Integers that add up in a float would overflow in their own."""
+    return totals if is_floating(totals) and kind(source) < FLOATING else widened(source)
+
+
+def _totals(
+    source: np.ndarray,
+    centre: np.ndarray | None,
+    axes: Sequence[int],
+    operation: str,
+    term: Callable[..., Any],
+    dtype: str,
+) -> np.ndarray:
+    """Reduce a large source in halves, so that its terms never exist all at once."""
+    ufunc = getattr(np, operation)
+    if source.size <= NUMPY_BLOCK:
+        terms = term(source, centre)
+        return ufunc.reduce(terms, tuple(axes), dtype, keepdims=True, initial=_identity(operation, dtype))
+    axis = next(axis for axis, size in enumerate(source.shape) if size > 1)
+    halves = np.array_split(source, 2, axis)
+    centres = [centre, centre] if centre is None or axis in axes else np.array_split(centre, 2, axis)
+    parts = [_totals(half, own, axes, operation, term, dtype) for half, own in zip(halves, centres, strict=True)]
+    return ufunc(*parts) if axis in axes else np.concatenate(parts, axis)
+
+
 def _reduce_generic(*operands: np.ndarray, axes: Sequence[int], operation: str, term: str, divisor: int) -> None:
     source, *centre, out = operands
-    terms = TERMS[term](widen(source), centre[0] if centre else None)
     dtype = out.dtype.name
+    term_dtype = _term_dtype(source.dtype.name, dtype)
+
+    def terms_of(block: np.ndarray, centres: np.ndarray | None) -> np.ndarray:
+        return TERMS[term](block.astype(term_dtype, copy=False), centres)
+
     if operation == "add" and kind(dtype) >= FLOATING:
         dtype = promote(dtype, "float64")  # NumPy sums pairwise only along the innermost axis
     elif divisor != 1:
         dtype = "int64"
-    totals = getattr(np, operation).reduce(
-        terms, tuple(axes), dtype, keepdims=True, initial=_identity(operation, dtype)
-    )
+    totals = _totals(source, centre[0] if centre else None, axes, operation, terms_of, dtype)
     if divisor != 1:
         totals = totals / divisor if kind(dtype) >= FLOATING else np.sign(totals) * (abs(totals) // divisor)
     out[...] = totals
@@ -64,6 +90,7 @@ def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) 
     identity = _identity(operation, wide)
     is_centred = term is TERMS["squared_deviation"]
     divides = is_floating(wide)
+    term_dtype = _term_dtype(dtype, wide)
 
     def reduce_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
@@ -80,7 +107,7 @@ def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) 
             centre = centres[row] if is_centred else identity
             total = identity
             for position in range(min(ROW_CHUNK, size - first)):
-                total = combine(operation, total, term(values[position], centre))
+                total = combine(operation, total, term(convert(values[position], term_dtype), centre))
             target[unit] = convert(total / divisor, wide) if divides else total
             first += ROW_CHUNK
             if first >= size:
@@ -96,6 +123,7 @@ def _columns_task(operation: str, term: Callable[..., Any], dtype: str, wide: st
     identity = _identity(operation, wide)
     is_centred = term is TERMS["squared_deviation"]
     divides = is_floating(wide)
+    term_dtype = _term_dtype(dtype, wide)
 
     def reduce_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
@@ -126,15 +154,16 @@ def _columns_task(operation: str, term: Callable[..., Any], dtype: str, wide: st
                 d = b + 2 * quarter * inner
                 for column in range(width):
                     centre = centres[column] if is_centred else identity
-                    total = combine(operation, convert(term(a[column], centre), wide), term(b[column], centre))
-                    total = combine(operation, total, term(c[column], centre))
-                    total = combine(operation, total, term(d[column], centre))
+                    total = convert(term(convert(a[column], term_dtype), centre), wide)
+                    total = combine(operation, total, term(convert(b[column], term_dtype), centre))
+                    total = combine(operation, total, term(convert(c[column], term_dtype), centre))
+                    total = combine(operation, total, term(convert(d[column], term_dtype), centre))
                     totals[column] = combine(operation, total, totals[column])
             for row in range(4 * quarter, rows):
                 a = corner + row * inner
                 for column in range(width):
                     centre = centres[column] if is_centred else identity
-                    totals[column] = combine(operation, totals[column], term(a[column], centre))
+                    totals[column] = combine(operation, totals[column], term(convert(a[column], term_dtype), centre))
             out = target + (slab * inner + left)
             for column in range(width):
                 out[column] = convert(totals[column] / divisor, wide) if divides else totals[column]
@@ -190,5 +219,6 @@ def _reduce_native(
 
 
 # Takes the source, a centre if the term has one, and the result, which keeps every axis and is no narrow float.
+# The source may be narrower than the result.
 # A centre has the result's shape and dtype, and needs the reduced axes to be neighbours.
 reduce = Routine(_reduce_generic, _reduce_native)

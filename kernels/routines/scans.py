@@ -13,7 +13,7 @@ from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import address_of, convert, pointer, reader
 from opdispatch.kernels.cpu.tiles import STREAM_BYTES
 from opdispatch.kernels.formulas import cast, widen
-from opdispatch.kernels.jobs import Job, Operand, Routine, ceil_div
+from opdispatch.kernels.jobs import NUMPY_BLOCK, Job, Operand, Routine, ceil_div
 
 TILE = 512  # elements; so few that one tile's stores overlap the next one's loads
 COLUMN_UNITS = 4  # columns are cut into about this many units,
@@ -28,11 +28,26 @@ def _carry_dtype(dtype: str) -> str:
 
 
 def _cumsum_generic(source: np.ndarray, out: np.ndarray) -> None:
-    out[...] = cast(np.cumsum(widen(source), 1, _carry_dtype(source.dtype.name)), out.dtype.name)
+    """A block at a time, so that no wide copy of the whole source is made."""
+    outer, size, inner = source.shape
+    carried = _carry_dtype(out.dtype.name)
+    length = ceil_div(NUMPY_BLOCK, inner)
+    rows = ceil_div(length, size)
+    for row in range(0, outer, rows):
+        carry = None
+        for first in range(0, size, length):
+            block = np.s_[row : row + rows, first : first + length]
+            terms = widen(source[block]).astype(carried)
+            if carry is not None:
+                terms[:, 0] += carry
+            sums = np.cumsum(terms, 1, carried)
+            carry = sums[:, -1]
+            out[block] = cast(sums, out.dtype.name)
 
 
 @task
-def _rows_task(dtype: str, wide: str, carried: str) -> Callable[..., int]:
+def _rows_task(source_dtype: str, dtype: str, wide: str, carried: str) -> Callable[..., int]:
+    widens_source = source_dtype != wide
     is_narrow = dtype != wide
     itemsize = ITEMSIZE[dtype]
 
@@ -43,19 +58,19 @@ def _rows_task(dtype: str, wide: str, carried: str) -> Callable[..., int]:
         for row in range(begin, end):
             carry = convert(0, carried)
             for first in range(row * size, (row + 1) * size, TILE):
-                source = reader(data[SOURCE], dtype) + first
+                source = reader(data[SOURCE], source_dtype) + first
                 target = pointer(data[TARGET], dtype) + first
                 count = min(TILE, (row + 1) * size - first)
                 whole = count & -SCAN_LANES  # rounded down to whole vectors
-                if is_narrow:
+                if widens_source:
                     for at in range(whole):
                         tile[at] = source[at]
-                terms = tile if is_narrow else pointer(address_of(source), wide)
+                terms = tile if widens_source else pointer(address_of(source), wide)
                 sums = tile if is_narrow or is_streamed else pointer(address_of(target), wide)
                 for at in range(0, whole, SCAN_LANES):
                     carry = convert(carry + scan_lanes(terms + at, sums + at, carry), carried)
                 for at in range(whole, count):
-                    carry = convert(carry + source[at], carried)
+                    carry = convert(carry + convert(source[at], carried), carried)
                     sums[at] = carry
                 if is_narrow:
                     for at in range(count):
@@ -68,7 +83,7 @@ def _rows_task(dtype: str, wide: str, carried: str) -> Callable[..., int]:
 
 
 @task
-def _columns_task(dtype: str, carried: str) -> Callable[..., int]:
+def _columns_task(source_dtype: str, dtype: str, carried: str) -> Callable[..., int]:
     def scan_columns(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
         size, inner, width = params[0], params[1], params[2]
@@ -82,10 +97,10 @@ def _columns_task(dtype: str, carried: str) -> Callable[..., int]:
                 totals[column] = 0
             for row in range(outer * size, (outer + 1) * size):
                 start = row * inner + left
-                source = reader(data[SOURCE], dtype) + start
+                source = reader(data[SOURCE], source_dtype) + start
                 target = pointer(data[TARGET], dtype) + start
                 for column in range(columns):
-                    total = totals[column] + source[column]
+                    total = totals[column] + convert(source[column], carried)
                     totals[column] = total
                     target[column] = total
         return 0
@@ -97,16 +112,18 @@ def _cumsum_native(source: Operand, out: Operand) -> list[Job] | None:
     if source.dtype not in REAL_DTYPES:
         return None
     outer, size, inner = source.shape
-    dtype = source.dtype
+    dtype = out.dtype
     carried = _carry_dtype(dtype)
-    cost = 2 * source.nbytes
+    cost = source.nbytes + out.nbytes
     if inner == 1:
         is_streamed = out.nbytes >= STREAM_BYTES and size >= TILE
-        code = _rows_task(dtype, widened(dtype), carried)
+        code = _rows_task(source.dtype, dtype, widened(dtype), carried)
         return [Job(code, outer, [size, is_streamed], cost, scratch=TOTAL_BYTES * TILE)]
     width = min(max(ceil_div(outer * inner, COLUMN_UNITS), MIN_WIDTH), MAX_WIDTH)
     units = outer * ceil_div(inner, width)
-    return [Job(_columns_task(dtype, carried), units, [size, inner, width], cost, scratch=TOTAL_BYTES * width)]
+    code = _columns_task(source.dtype, dtype, carried)
+    return [Job(code, units, [size, inner, width], cost, scratch=TOTAL_BYTES * width)]
 
 
+# The source may be narrower than the result.
 cumsum = Routine(_cumsum_generic, _cumsum_native)

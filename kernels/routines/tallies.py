@@ -1,11 +1,13 @@
 """Counting the elements of a vector, by value or by bin."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from opdispatch.core.dtypes import widened
 from opdispatch.kernels.formulas import widen
-from opdispatch.kernels.jobs import BadData, Routine
+from opdispatch.kernels.jobs import NUMPY_BLOCK, BadData, Routine
 from opdispatch.kernels.routines.sorting import stable_order
 
 
@@ -25,11 +27,21 @@ def _unique(source: np.ndarray, *bounds: np.ndarray, with_inverse: bool, with_co
 unique = Routine(_unique)
 
 
-def _histogram_range(values: np.ndarray, low: float, high: float) -> tuple[Any, Any]:
-    if low == high and values.size:
-        left, right = values.min(), values.max()
+def _blocks(source: np.ndarray, length: int) -> Iterator[np.ndarray]:
+    """The elements in the float dtype that they are binned in, a block at a time."""
+    flat = source.ravel()
+    for first in range(0, flat.size, length):
+        block = flat[first : first + length]
+        yield block.astype(np.float64) if source.dtype.kind in "iu" else widen(block)
+
+
+def _histogram_range(source: np.ndarray, low: float, high: float) -> tuple[Any, Any]:
+    if low == high and source.size:
+        ends = np.array([(block.min(), block.max()) for block in _blocks(source, NUMPY_BLOCK)])
+        left, right = ends.min(), ends.max()
     else:
-        left, right = np.array([low, high], values.dtype)
+        dtype = "float64" if source.dtype.kind in "iu" else widened(source.dtype.name)
+        left, right = np.array([low, high], dtype)
     if left == right:  # widen by one, or by the least step where one is lost in rounding
         left = min(left - 1, np.nextafter(left, -np.inf))
         right = max(right + 1, np.nextafter(right, np.inf))
@@ -37,14 +49,14 @@ def _histogram_range(values: np.ndarray, low: float, high: float) -> tuple[Any, 
 
 
 def _histogram(source: np.ndarray, counts: np.ndarray, *, low: float, high: float) -> None:
-    is_integer = source.dtype.kind in "iu"
-    values = source.ravel().astype(np.float64) if is_integer else widen(source).ravel()
-    left, right = _histogram_range(values, low, high)
+    left, right = _histogram_range(source, low, high)
     if not np.isfinite([left, right]).all():
         raise BadData(f"the histogram's range is [{left}, {right}], but must be finite")
-    inside = values[(values >= left) & (values <= right)]
-    bins = ((inside - left) * counts.size / (right - left)).astype(np.int64)
-    counts[...] = np.bincount(np.clip(bins, 0, counts.size - 1), minlength=counts.size)
+    counts[...] = 0
+    for values in _blocks(source, max(NUMPY_BLOCK, counts.size)):
+        inside = values[(values >= left) & (values <= right)]
+        bins = ((inside - left) * counts.size / (right - left)).astype(np.int64)
+        counts += np.bincount(np.clip(bins, 0, counts.size - 1), minlength=counts.size)
 
 
 # Equal bounds stand for the range of the data.

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from opdispatch.core.specs import Core, TensorSpec
 from opdispatch.kernels.formulas import Formula
 from opdispatch.planning.ir import Buffer, Compute, Map, Plan, Value
+from opdispatch.runtime.widening import without_widening_casts
 
 MAX_PASS_INPUTS = 24
 SELF_SLOT = 0  # that of an op's first argument
@@ -33,7 +34,7 @@ Step = Pass | Compute
 
 def steps_of(plan: Plan, fuse: bool, guarded: bool = False) -> list[Step]:
     """The steps in order. Guarded ones read every input before they write any output, so any overlap is safe."""
-    work = _without_unused(plan.work)
+    work = without_widening_casts(_without_unused(plan.work), fuse)
     if guarded:
         work = _with_write_backs_last(work)
     elif not plan.is_data_dependent:

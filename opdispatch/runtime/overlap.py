@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from opdispatch.core.errors import DispatchError, refusal
-from opdispatch.planning.ir import Buffer, Plan
+from opdispatch.planning.ir import Buffer, Plan, Value
 from opdispatch.runtime import fusion
 from opdispatch.runtime.backends.base import Array, Backend
 
@@ -49,9 +49,8 @@ class Hazards:
         self._may_overlap = backend.may_overlap
         self._is_same_view = backend.is_same_view
         # Each input's slot, and whether the steps stay right when it is the very view that is out.
-        self._inputs = [
-            (slot_of(given), all(_may_be_out(steps, given, out) for out in plan.outputs)) for _, given in plan.inputs
-        ]
+        spoiled = _spoiled_inputs(steps, plan.outputs)
+        self._inputs = [(slot_of(given), given not in spoiled) for _, given in plan.inputs]
         self._updated = [(name, slot_of(buffer)) for name, buffer in fusion.updated_inputs(plan)]
 
     def from_outs(self, held: list[Array], outs: Sequence[Array | None]) -> bool:
@@ -87,19 +86,21 @@ class Hazards:
         return False
 
 
-def _may_be_out(steps: Sequence[fusion.Step], given: Buffer, out: Buffer) -> bool:
-    """Whether these steps stay right when `out` is the very same view as an input."""
+def _spoiled_inputs(steps: Sequence[fusion.Step], outs: Sequence[Buffer]) -> set[Buffer]:
+    """The buffers that these steps would read wrongly, were one of the outs the very same view."""
+    out_buffers = set(outs)
+    spoiled: set[Buffer] = set()
     is_written = False
     for step in steps:
-        reads = [x for x in step.inputs if x.buffer is given]
-        writes = [x for x in step.outputs if x.buffer is out]
-        if reads and is_written:
-            return False
-        if reads and writes:
-            # A pass reads each element just before it writes the one in the same place.
-            is_pass = isinstance(step, fusion.Pass)
-            if not is_pass or not all(fusion.is_same_place(x, writes[0]) for x in reads):
-                return False
+        writes = [x for x in step.outputs if x.buffer in out_buffers]
+        for read in step.inputs:
+            if is_written or (writes and not _reads_before_writing(step, read)):
+                spoiled.add(read.buffer)
         if writes:
             is_written = True
-    return True
+    return spoiled
+
+
+def _reads_before_writing(step: fusion.Step, read: Value) -> bool:
+    """A pass reads each element just before it writes the one in the same place."""
+    return isinstance(step, fusion.Pass) and fusion.is_same_place(read, step.outputs[0])
