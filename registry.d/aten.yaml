@@ -18,6 +18,7 @@ rules:
   # Layers
   private_formats: {older: true}
   aclop_convolution_max_dims: 2
+  int32_max_pool3d_indices: {newer: true}
   dropout_mask_alignment: 128
   # Indexing
   masked_scatter_masks: {910b: rows, 950: any}
@@ -95,10 +96,33 @@ lists:
   widened: addbmm.* addmm.* addmv.* baddbmm.* bmm.* convolution.* convolution_backward.* dot.* matmul.* mm.* mv.*
     native_layer_norm.* native_layer_norm_backward.* scaled_dot_product_attention.*
     scaled_dot_product_attention_backward.* npu_fusion_attention.* npu_fusion_attention_backward.*
+  exact_in_16_bits: _aminmax.* _chunk_cat.* _cummax_helper.* _cummin_helper.* _fft_c2r.* _fft_r2c.* _foreach_abs.*
+    _foreach_clamp_max.* _foreach_clamp_min.* _foreach_copy_.* _foreach_maximum.* _foreach_minimum.* _foreach_neg.*
+    _foreach_zero_.* _index_put_impl_.* _unique.* _unique2.* _upsample_nearest_exact1d.* _upsample_nearest_exact2d.*
+    _upsample_nearest_exact3d.* abs.* adaptive_max_pool2d.* adaptive_max_pool3d.* add.* all.* amax.* amin.* aminmax.*
+    any.* arange.* argmax.* argmin.* bucketize.* cat.* ceil.* channel_shuffle.* clamp.* clamp_max.* clamp_min.*
+    complex.* constant_pad_nd.* copy.* cos.* count_nonzero.* div.* embedding.* embedding_renorm_.* eq.* equal.* exp.*
+    eye.* fill.* fill_diagonal_.* flip.* floor.* gather.* ge.* gelu.* gt.* hardshrink.* hardshrink_backward.* hardtanh.*
+    hardtanh_backward.* im2col.* index.* index_copy.* index_fill.* index_select.* isclose.* isfinite.* isin.* isnan.*
+    isneginf.* isposinf.* kthvalue.* le.* logical_and.* logical_not.* logical_or.* logical_xor.* lt.* masked_fill.*
+    masked_scatter.* masked_select.* max.* max_pool2d_with_indices.* max_unpool2d.* max_unpool3d.* maximum.* mean.*
+    median.* min.* minimum.* mul.* nan_to_num.* nanmedian.* ne.* neg.* nll_loss_backward.* nonzero.* ones.* ones_like.*
+    put.* reflection_pad1d.* reflection_pad2d.* reflection_pad3d.* relu.* repeat.* repeat_interleave.*
+    replication_pad1d.* replication_pad2d.* replication_pad3d.* roll.* scatter.* searchsorted.* sgn.* sigmoid.* sign.*
+    signbit.* silu.* sin.* sort.* split_with_sizes_copy.* stack.* sub.* take.* tanh.* threshold.* threshold_backward.*
+    topk.* tril.* triu.* trunc.* unique_consecutive.* unique_dim.* upsample_nearest1d.* upsample_nearest2d.*
+    upsample_nearest3d.* where.* zero.*
+  float16_by_steps: _foreach_addcdiv.ScalarList _foreach_addcdiv.Tensor _foreach_addcdiv_.ScalarList
+    _foreach_addcdiv_.Tensor _foreach_sub.List _foreach_sub_.List
+  int32_indices: index_copy.* index_fill.* max_pool3d_with_indices_backward.* max_unpool2d.* max_unpool3d.*
+    multilabel_margin_loss_forward.* nll_loss2d_backward.* nll_loss2d_forward.* nll_loss_backward.* nll_loss_forward.*
+    put.* take.*
+  no_target_gradient: binary_cross_entropy_with_logits
   float32_statistics: native_layer_norm.*
   usually_true: all.* isfinite.* isclose.* equal.*
   reads_values: _unique _unique2 bincount equal index.Tensor masked_select nonzero unique_consecutive unique_dim
-  kept_whole: _weight_norm conv_tbc_backward fill_diagonal_ gru.input inverse inverse.out isclose isfinite kl_div
+  kept_whole: binary_cross_entropy_with_logits
+    _weight_norm conv_tbc_backward fill_diagonal_ gru.input inverse inverse.out isclose isfinite kl_div
     l1_loss linalg_cholesky linalg_cholesky.out lstm.data lstm.input lstm_cell nanmean.out one_hot
     repeat_interleave.self_Tensor repeat_interleave.self_int slogdet stft
   dtype_only: _addmm_activation.out _nnpack_spatial_convolution _slow_conv2d_backward.output_mask

@@ -12,6 +12,7 @@ ops:
   BatchNormElemt: {accepts: {input: floats}, kernel: BNInfer, aicpu: none}
   BatchNormGatherStatsWithCounts: {accepts: {input: floats}, kernel: SyncBatchNormGatherStatsWithCounts, aicpu: none}
   BatchNormStats: {accepts: {input: {all: float16 float32, 950: +bfloat16}}, kernel: ReduceStdWithMean, aicpu: none}
+  BinaryCrossEntropyWithLogitsBackward: {accepts: {self: floats}, aicpu: none}  # taken to follow the forward op
   Bincount: {accepts: {self: ints}, aicpu: {older 910b: ints}}
   Bucketize: {accepts: {self: {950: ints floats}}, aicpu: none}
   Cdist: {accepts: {x1: {newer: floats}}, aicpu: none}

@@ -132,7 +132,7 @@ def test_an_op_with_launches_alone_is_computed_by_torch():
 
 def test_the_lists_and_adapters_name_real_ops():
     facts = scope.current_target().aten
-    ours = ("npu_", "scaled_dot_product_attention_backward")
+    ours = ("npu_", "scaled_dot_product_attention_backward", "binary_cross_entropy_with_logits_backward")
     for name in {*ADAPTERS, *facts.autocast, *facts.arguments}.union(*facts.lists.values()):
         if name.startswith(ours):
             continue

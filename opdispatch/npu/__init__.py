@@ -11,7 +11,18 @@ import torch
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.compat import collectives, patches, torch_npu_api
-from opdispatch.npu.device import allocations, attention, autocast, kernel, own_formulas, transfers, undecomposed
+from opdispatch.npu.device import (
+    allocations,
+    attention,
+    autocast,
+    kernel,
+    own_formulas,
+    packed_sequences,
+    quantised,
+    stepwise,
+    transfers,
+    undecomposed,
+)
 from opdispatch.npu.mapping.adapters import foreach
 from opdispatch.npu.mapping.calls import AtenOp
 from opdispatch.registry.aten.facts import AtenFacts
@@ -80,7 +91,17 @@ def _install(facts: AtenFacts) -> None:
             torch_internals.register(name, _sparse)
         torch_internals.register("_sparse_coo_tensor_with_dims_and_tensors", _sparse, torch_internals.SPARSE_KEY)
         torch_internals.register("_nested_tensor_from_mask_left_aligned", _without_nesting)
-        for part in (allocations, transfers, undecomposed, own_formulas, attention, collectives):
+        for part in (
+            allocations,
+            transfers,
+            undecomposed,
+            attention,
+            collectives,
+            own_formulas,
+            packed_sequences,
+            quantised,
+            stepwise,
+        ):
             part.register()
     state.device.is_installed = True
 

@@ -66,6 +66,7 @@ def table() -> list[Patch]:
         Patch(on(Tensor, "is_pinned"), by(torch_internals.is_pinned), "a mark stands for pinned memory"),
         Patch([torch_internals.TENSOR_AS_TEXT], tensors.printing_on_host, "printing launches nothing on the chip"),
         Patch([torch_internals.MAX_POOL_WITH_INDICES], tensors.reporting_indices, "the chip's indices differ"),
+        Patch(on(torch.nn.RNNBase, "check_input"), tensors.mixing_in_lstm, "an LSTM's input may be float16"),
         # Copies that the script asks for
         Patch(
             on(Tensor, "to", "contiguous"),

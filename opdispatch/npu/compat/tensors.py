@@ -113,3 +113,16 @@ def reporting_indices(original: Function) -> Function:
         return original(x, *args, **kwargs)
 
     return pool
+
+
+def mixing_in_lstm(original: Function) -> Function:
+    """For a recurrent layer's check of its input. With float32 weights, an LSTM takes float16 too."""
+
+    def check_input(layer: torch.nn.RNNBase, x: torch.Tensor, batch_sizes: torch.Tensor | None) -> None:
+        if isinstance(layer, torch.nn.LSTM) and x.is_npu and x.dtype == torch.float16:
+            weights = layer.weight_ih_l0
+            if isinstance(weights, torch.Tensor) and weights.dtype == torch.float32:
+                x = torch.empty(x.shape, dtype=torch.float32, device="meta")
+        original(layer, x, batch_sizes)
+
+    return check_input

@@ -80,8 +80,7 @@ def _compute(call: AtenCall, verdict: Verdict, mode: str) -> Any:
             return our_values.by_opdispatch(call)
     if overlap.has_unchecked_overlap(call):
         return values.by_torch_on_copies(call)
-    is_checked = verdict.coverage == "planned" and bool(verdict.launches or verdict.is_refused)
-    return values.by_torch(call, call.args, call.kwargs, is_checked)
+    return values.by_torch(call, call.args, call.kwargs, verdict)
 
 
 def _update_written(call: AtenCall) -> None:

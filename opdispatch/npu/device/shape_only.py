@@ -97,7 +97,7 @@ def _shaped_results(call: AtenCall) -> Any:
         args, kwargs = mapped(as_meta, (call.args, call.kwargs))
         if "device" in kwargs:
             kwargs["device"] = "meta"
-        return _meta_results.remember(call.key, call.aten.function(*args, **kwargs))
+        return _meta_results.remember(call.key, values.by_meta_kernel(call, args, kwargs))
     except (RuntimeError, AssertionError):
         return _from_made_up_values(call)
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from opdispatch.npu import state, torch_internals
-from opdispatch.npu.device import kernel
+from opdispatch.npu.device import conversions, kernel, values
 from opdispatch.npu.mapping.calls import AtenOp, tensors_in
 from opdispatch.npu.torch_internals import tree_flatten, tree_unflatten
 
@@ -30,7 +30,7 @@ def _backward_of(op: AtenOp) -> AtenOp:
                 leaves[position] = leaves[position].detach().requires_grad_()
                 inputs.append(leaves[position])
         with torch.enable_grad():
-            results = op.function(*tree_unflatten(leaves, structure), **dict(kwargs))
+            results = values.host_kernel(op)(*tree_unflatten(leaves, structure), **dict(kwargs))
             grad_of = {y: grad for y, grad in zip(tensors_in(results), grads, strict=True) if y.requires_grad}
             return list(torch.autograd.grad(list(grad_of), inputs, list(grad_of.values()), allow_unused=True))
 
@@ -84,7 +84,17 @@ class _Whole(torch.autograd.Function):
         return None, None, None, *(next(found) if is_needed else None for is_needed in needs_grad)
 
 
+def _with_constant_target(op: AtenOp, x: torch.Tensor, target: torch.Tensor, *others: Any) -> tuple[Any, ...]:
+    if target.requires_grad and torch.is_grad_enabled():
+        fix = "write the loss with logsigmoid, if the target has to be trained"
+        state.report("porting", f"on the chip {op.base} gives its target no gradient", fix, op.name)
+        target = target.detach()
+    return x, target, *others
+
+
 def run_whole(op: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
+    if op.route(state.current_target()).no_target_gradient:
+        args = _with_constant_target(op, *args)
     needs_grad = torch.is_grad_enabled() and any(x.requires_grad for x in tensors_in(args))
     if not needs_grad:
         return kernel.run(op, *args, **kwargs)
@@ -99,6 +109,18 @@ def keep_whole(op: AtenOp) -> None:
         torch_internals.register(op.overload, functools.partial(run_whole, op), key)
 
 
+def _summed_product(left: torch.Tensor, right: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
+    """A product, summed over the batches that were broadcast. In 16 bits it is rounded after that sum only."""
+    product = left @ right
+    total = product.sum_to_size(shape)
+    if total.numel() < product.numel() and total.dtype in conversions.SIXTEEN_BIT_FLOATS:
+        host_left, host_right, host_total = map(torch_internals.on_host, (left, right, total))
+        if not (host_left.is_meta or host_right.is_meta):
+            with torch_internals.no_autocast():
+                host_total.copy_((host_left.float() @ host_right.float()).sum_to_size(shape))
+    return total
+
+
 def _matmul_backward(grad: torch.Tensor, x: torch.Tensor, y: torch.Tensor, wanted: list[bool]) -> tuple[Any, Any]:
     """One Matmul for each gradient that is needed."""
     wants_x, wants_y = wanted
@@ -109,11 +131,11 @@ def _matmul_backward(grad: torch.Tensor, x: torch.Tensor, y: torch.Tensor, wante
     if x.dim() == 1:
         left = x.unsqueeze(0)
         grad = grad.unsqueeze(-2)
-    for_x = (grad @ right.mH).sum_to_size(left.shape).view(x.shape) if wants_x else None
+    for_x = _summed_product(grad, right.mH, left.shape).view(x.shape) if wants_x else None
     if right.dim() == 2:  # the batches fold into one product
         left = left.flatten(0, -2)
         grad = grad.flatten(0, -2)
-    for_y = (left.mH @ grad).sum_to_size(right.shape).view(y.shape) if wants_y else None
+    for_y = _summed_product(left.mH, grad, right.shape).view(y.shape) if wants_y else None
     return for_x, for_y
 
 

@@ -6,26 +6,35 @@ from typing import Any
 
 import torch
 
-from opdispatch.core.layouts import is_broadcast
 from opdispatch.npu import state
-from opdispatch.npu.device import host_kernels
+from opdispatch.npu.device import conversions, host_kernels, stepwise
 from opdispatch.npu.device.host_arguments import AtenCall
-from opdispatch.npu.mapping.calls import AtenOp, mapped, tensors_in
+from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped, tensors_in
+from opdispatch.npu.mapping.verdicts import Verdict
 
-_WIDER = {torch.complex32: torch.complex64, **dict.fromkeys((torch.uint16, torch.uint32, torch.uint64), torch.int64)}
 
-
-def by_torch(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], is_checked: bool = True) -> Any:
+def by_torch(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], verdict: Verdict | None = None) -> Any:
     """The call's op, on its own arguments or on stand-ins for them.
 
-    `is_checked` says that the chip's own checks were made, so that the CPU's stricter ones need not hold.
+    The verdict says which of the CPU's complaints about dtypes the chip would share. With None, it shares none.
     """
     if call.route.ignores_loss_scale:
         kwargs = kwargs | {"grad_scale": None, "found_inf": None}
     if not call.aten.is_random:
-        return _computed(call, args, kwargs, is_checked)
+        return _computed(call, args, kwargs, verdict)
     with _drawing_from(state.device.generator):
-        return _computed(call, args, kwargs, is_checked)
+        return _computed(call, args, kwargs, verdict)
+
+
+def by_meta_kernel(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """The shapes and dtypes of the results, from arguments that have no data."""
+    if call.route.int32_indices:
+        args = conversions.with_int64_indices(call.aten, args)
+    return host_kernel(call.aten)(*args, **kwargs)
+
+
+def host_kernel(aten: AtenOp) -> Callable[..., Any]:
+    return host_kernels.FUNCTIONS.get(aten.overload) or host_kernels.FORMULAS.get(aten.overload, aten.function)
 
 
 def by_torch_on_copies(call: AtenCall) -> Any:
@@ -36,19 +45,8 @@ def by_torch_on_copies(call: AtenCall) -> Any:
     written_copies = tensors_in([copies[name] for name in call.aten.written])
     originals = dict(zip(written_copies, call.written(), strict=True))
     for copy, original in originals.items():
-        _write_back(original, copy)
+        conversions.write_back(original, copy)
     return mapped(lambda x: originals.get(x, x), results)
-
-
-def _write_back(original: torch.Tensor, computed: torch.Tensor) -> None:
-    if original.shape != computed.shape:
-        original.resize_(computed.shape)
-    if is_broadcast(original.shape, original.stride()):
-        # An expanded axis has room for its first element only.
-        stored = tuple(slice(1) if stride == 0 else slice(None) for stride in original.stride())
-        original[stored].copy_(computed[stored])
-    else:
-        original.copy_(computed)
 
 
 @contextlib.contextmanager
@@ -63,55 +61,73 @@ def _drawing_from(generator: torch.Generator) -> Iterator[None]:
         torch.default_generator.set_state(host_state)
 
 
-def _computed(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], is_checked: bool) -> Any:
+def _computed(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], verdict: Verdict | None) -> Any:
     aten = call.aten
     for position in aten.strict_tensors:
         # PyTorch wraps a number for its own calls, but takes one back from Python only for a few ops.
         if position < len(args) and isinstance(args[position], int | float | complex):
             dtype = torch.result_type(next(tensors_in([args, list(kwargs.values())])), args[position])
             args = [*args[:position], torch.tensor(args[position], dtype=dtype, device="cpu"), *args[position + 1 :]]
-    is_slow_in_16_bits = call.route.widened and aten.overload not in host_kernels.FUNCTIONS
-    if is_slow_in_16_bits and any(x.element_size() == 2 for x in tensors_in(args)):
-        return _widened(call, args, kwargs)
+    if verdict and verdict.is_on_host:  # torch_npu too calls the CPU's kernel, with its rounding and its errors
+        return host_kernel(aten)(*args, **kwargs)
+    if call.route.int32_indices:
+        args = conversions.with_int64_indices(aten, args)
+    if stepwise.applies_to(call):
+        return stepwise.compute(aten, aten.bind(args, kwargs))
     try:
-        return _host_kernel(aten)(*args, **kwargs)
-    except RuntimeError as error:
-        if not (is_checked or isinstance(error, NotImplementedError)):
-            raise
-        try:
+        if _rounds_once(call, _float_dtypes([args, list(kwargs.values())])):
             return _widened(call, args, kwargs)
-        except RuntimeError:
-            raise error from None
+        return host_kernel(aten)(*args, **kwargs)
+    except RuntimeError as error:
+        for attempt in _other_attempts(call, error, verdict):
+            with contextlib.suppress(RuntimeError):
+                return attempt(call, args, kwargs)
+        raise
 
 
-def _host_kernel(aten: AtenOp) -> Callable[..., Any]:
-    return host_kernels.FUNCTIONS.get(aten.overload, aten.function)
+def _float_dtypes(values: Any) -> set[torch.dtype]:
+    return {x.dtype for x in tensors_in(values) if x.is_floating_point()}
+
+
+def _rounds_once(call: AtenCall, floats: set[torch.dtype]) -> bool:
+    """Whether this is a 16-bit call that is computed in float32."""
+    aten, route = call.aten, call.route
+    if floats.isdisjoint(conversions.SIXTEEN_BIT_FLOATS) or aten.overload in host_kernels.FUNCTIONS:
+        return False
+    if route.widened:
+        return True
+    # Where dtypes are mixed, the CPU's kernel decides those of the results.
+    is_mixed = len(floats) > 1 or call.kwargs.get("dtype") not in (None, *floats)
+    if is_mixed or aten.is_random or aten.namespace != "aten":
+        return False
+    if route.exact_in_16_bits:
+        return "alpha" in aten.defaults and call.by_name()["alpha"] != 1  # a CPU rounds alpha, and the product
+    return True
+
+
+def _other_attempts(call: AtenCall, error: RuntimeError, verdict: Verdict | None) -> Iterator[Callable[..., Any]]:
+    """The ways to compute a call that the CPU's kernel has rejected, and that the chip may take."""
+    lacks_kernel = isinstance(error, NotImplementedError)
+    if verdict is None or verdict.is_checked or lacks_kernel:
+        yield _widened
+    elif verdict.coverage == "dtype_only" and len(_float_dtypes(call.args)) > 1:
+        yield _widened if verdict.is_refused else _widened_in_doubt
+    if lacks_kernel and not (verdict and verdict.is_refused):
+        yield _as_floats
 
 
 def _widened(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Compute in dtypes that every CPU kernel has, and round the results."""
-    tensors = list(tensors_in([args, list(kwargs.values())]))
-    widest_float = torch.float64 if any(x.dtype == torch.float64 for x in tensors) else torch.float32
+    return conversions.in_wide_floats(host_kernel(call.aten), call.aten, args, kwargs, call.route.float32_statistics)
 
-    def wider(dtype: torch.dtype) -> torch.dtype:
-        return widest_float if dtype.is_floating_point else _WIDER.get(dtype, dtype)
 
-    given_dtypes = [x.dtype for x in tensors]
-    if asked := kwargs.get("dtype"):
-        given_dtypes.insert(0, asked)
-        kwargs = kwargs | {"dtype": wider(asked)}
-    # A result goes back to the first of the given dtypes that widens to its own.
-    narrower = {wider(dtype): dtype for dtype in reversed(given_dtypes)}
+def _widened_in_doubt(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """The facts accept the dtype of the main argument, and are silent on the others."""
+    results = _widened(call, args, kwargs)
+    mixed = " with ".join(sorted(map(dtype_name, _float_dtypes(args))))
+    message = f"PyTorch refuses {mixed} in {call.aten.name}, and whether the chip takes them together is not known"
+    state.report("not_modelled", message, "give the operands one dtype beforehand", call.aten.name)
+    return results
 
-    wide = {x: x.to(wider(x.dtype)) for x in tensors}
-    results = _host_kernel(call.aten)(*mapped(wide.get, args), **mapped(wide.get, kwargs))
 
-    finished = {}  # by computed tensor, what to return for it
-    arguments = call.aten.bind(args, kwargs)
-    for x in tensors_in([arguments[name] for name in call.aten.written]):
-        finished[wide[x]] = x
-        if wide[x] is not x:
-            _write_back(x, wide[x])
-    if call.route.float32_statistics:
-        finished |= {statistic: statistic for statistic in results[1:]}
-    return mapped(lambda x: finished[x] if x in finished else x.to(narrower.get(x.dtype, x.dtype)), results)
+def _as_floats(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    return conversions.with_integers_as_floats(host_kernel(call.aten), call.aten, args, kwargs)

@@ -39,6 +39,15 @@ class Verdict:
     is_reusable: bool = True  # no shape in it came from the data
     is_runnable: bool = False  # one of its calls gives the aten op's results, and our kernels can compute that one
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether the chip's own checks were made, so that the CPU's stricter ones need not hold."""
+        return self.coverage == "planned" and bool(self.launches or self.is_refused)
+
+    @property
+    def is_on_host(self) -> bool:
+        return any(note.kind == "host_fallback" for note in self.notes)
+
 
 def judge(steps: Iterable[AclnnCall | Note], target: Target, jit_compile: bool = False) -> Verdict:
     """Plan the aclnn calls of one aten op, and keep its adapter's notes. A call that fails becomes a note too.

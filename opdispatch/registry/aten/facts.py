@@ -39,6 +39,7 @@ class Behaviour(Settings):
     # Layers
     private_formats: bool = rule(False, "private formats are allowed until the script forbids them")
     aclop_convolution_max_dims: Count = rule(0, "with private formats, convolution in up to so many axes is an aclop")
+    int32_max_pool3d_indices: bool = rule(False, "max_pool3d gives its indices in int32")
     dropout_mask_alignment: Positive = rule(8, "dropout's mask is padded to a multiple of this many bits")
 
     # Calls that do not reach aclnn
@@ -80,7 +81,11 @@ class Memberships(Settings):
     exact_out: bool = rule(False, "its out= must have the result's very dtype, whatever aclnn would take")
 
     # Computing its values
-    widened: bool = rule(False, "a CPU is very slow at it in 16 bits, so it is computed in float32")
+    widened: bool = rule(False, "its 16-bit floats are computed in float32 even if it is random or mixes dtypes")
+    exact_in_16_bits: bool = rule(False, "it moves or selects values, or a CPU rounds it once, so it needs no float32")
+    float16_by_steps: bool = rule(False, "in float16 it rounds after each step")
+    int32_indices: bool = rule(False, "its index, indices or target may be int32, where PyTorch wants int64")
+    no_target_gradient: bool = rule(False, "it gives its target no gradient")
     float32_statistics: bool = rule(False, "its results after the first stay in float32")
     ignores_loss_scale: bool = rule(False, "this optimiser reads neither grad_scale nor found_inf")
     usually_true: bool = rule(False, "where only shapes are kept it answers true, as it would of healthy values")

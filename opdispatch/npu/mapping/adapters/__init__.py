@@ -15,6 +15,7 @@ from opdispatch.npu.mapping.adapters import (
     optimisers,
     products,
     reductions,
+    result_forms,
 )
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, Steps
 from opdispatch.npu.mapping.detours import detour_of
@@ -54,6 +55,12 @@ ADAPTERS: dict[str, Adapter] = {
     "scatter_reduce": indexing.scatter_reduce,
     "scatter_reduce_": indexing.scatter_reduce,
     # layers
+    "_log_softmax": result_forms.softmax,
+    "_log_softmax_backward_data": result_forms.softmax_backward,
+    "_softmax": result_forms.softmax,
+    "_softmax_backward_data": result_forms.softmax_backward,
+    "binary_cross_entropy_with_logits_backward": result_forms.logits_loss_backward,
+    "native_batch_norm": result_forms.batch_norm,
     "max_pool2d_with_indices": layers.max_pool,
     "native_dropout": layers.dropout,
     "native_dropout_backward": layers.dropout_backward,

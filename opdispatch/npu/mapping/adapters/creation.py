@@ -24,4 +24,4 @@ def one_hot(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
         yield AclnnCall("Max", [x])
         has_values = x.numel() > 0 and not x.is_meta
         classes = int(x.max()) + 1 if has_values else 1
-    yield AclnnCall("OneHot", [x, classes], finish=as_they_are)
+    yield AclnnCall("OneHot", [x, classes], finish=lambda result: [result.to(x.dtype)])
