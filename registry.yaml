@@ -60,6 +60,7 @@ include:
   - registry.d/random.yaml
   - registry.d/norms.yaml
   - registry.d/products.yaml
+  - registry.d/attention.yaml
   - registry.d/pools.yaml
   - registry.d/foreach.yaml
   - registry.d/optimisers.yaml

@@ -14,7 +14,13 @@ rules:
   attention_max_heads: 2048
   attention_max_head_size: 512
   attention_float32_head_multiple: 4
+  attention_expands_masks: true
+  attention_draws_dropout: {950: true}
+  compatible_attention_max_head_size: 256
   causal_mask_size: 2048
+  # Cube precision
+  cube_mode: {all: 0, 910 310p: 2}
+  cube_mode_with_hf32: {all: 3, 910 310p: 1}
   # Layers
   private_formats: {older: true}
   aclop_convolution_max_dims: 2
@@ -55,6 +61,15 @@ instead:
     FlashAttentionScoreGrad: FlashAttentionScoreGradV4
     Gelu: GeluV2
     GeluBackward: GeluBackwardV2
+    MaxPool2dWithMask: MaxPool2dWithIndices
+    MaxPool2dWithMaskBackward: MaxPool2dWithIndicesBackward
+
+# Likewise, after TORCH_NPU_USE_COMPATIBLE_IMPL=1 or torch.npu.use_compatible_impl(True).
+compatible:
+  older 910b:
+    Gelu: GeluV2
+    GeluBackward: GeluBackwardV2
+    LayerNorm: FastLayerNorm
     MaxPool2dWithMask: MaxPool2dWithIndices
     MaxPool2dWithMaskBackward: MaxPool2dWithIndicesBackward
 
@@ -125,6 +140,8 @@ lists:
     _weight_norm conv_tbc_backward fill_diagonal_ gru.input inverse inverse.out isclose isfinite kl_div
     l1_loss linalg_cholesky linalg_cholesky.out lstm.data lstm.input lstm_cell nanmean.out one_hot
     repeat_interleave.self_Tensor repeat_interleave.self_int slogdet stft
+  decomposed_by_variable: matmul matmul.out
+  convolves: convolution.* convolution_backward.*
   dtype_only: _addmm_activation.out _nnpack_spatial_convolution _slow_conv2d_backward.output_mask
     _slow_conv2d_forward _slow_conv2d_forward.output _thnn_fused_gru_cell exponential_ slow_conv_dilated2d
     slow_conv_transpose2d slow_conv_transpose2d.out

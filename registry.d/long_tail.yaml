@@ -29,7 +29,6 @@ ops:
     aicpu: float64
   Cummax: {accepts: {self: bool reals}, aicpu: bool reals}
   Cummin: {accepts: {self: bool reals bfloat16}, aicpu: int16 int64 float64}
-  DropoutV3: {accepts: {input: floats}, kernel: DropOutV3, aicpu: none}
   EmbeddingBag: {accepts: {weight: {all: floats, 310b: +bfloat16}}, aicpu: none}
   EmbeddingRenorm: {accepts: {self_ref: floats}, kernel: Renorm, aicpu: none}
   Equal:
@@ -37,14 +36,6 @@ ops:
     kernel: TensorEqual
     aicpu: {all: float64, older 910b: +int16 int64 wide_uints}
   Eye: {accepts: {out: bool ints floats}, aicpu: none}
-  FastLayerNorm: {accepts: {input: floats bfloat16}, kernel: LayerNormV4, aicpu: none}
-  FlashAttentionScore: {accepts: {query: {newer: floats}}, aicpu: none}
-  FlashAttentionScoreGrad: {accepts: {query: {newer: floats}}, aicpu: none}
-  FlashAttentionScoreGradV4:
-    accepts: {query: {newer: floats, 950: +float8}}
-    kernel: FlashAttentionScoreGrad
-    aicpu: none
-  FlashAttentionScoreV4: {accepts: {query: {newer: floats, 950: +float8}}, kernel: FlashAttentionScore, aicpu: none}
   GRU: {accepts: {input: {910b: float16 float32}}, kernel: Gru, aicpu: none}
   GroupedMatmul: {accepts: {x: {newer: float16 bfloat16, 910b: +int8, 950: +float32}}, aicpu: none}
   GroupedMatmulV4:

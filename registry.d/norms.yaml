@@ -24,7 +24,7 @@ ops:
     <<: *softmax_backward
 
   LayerNorm:
-    args: >-
+    args: &layer_norm >-
       input: Tensor, normalized_shape: int[], weight_optional: Tensor? = None, bias_optional: Tensor? = None,
       eps: number = 1e-5 -> out, mean_out_optional, rstd_out_optional
     family: norms.layer_norm
@@ -35,6 +35,13 @@ ops:
       some_sizes_take: {310p 910b: LayerNormV4}
     examples: ['T[2,3] [3] T[3] T[3]']
     undocumented_on: 310p
+  FastLayerNorm:
+    args: *layer_norm
+    launches: norms.fast_layer_norm
+    kernel: LayerNormV4
+    accepts: {input: floats bfloat16}
+    aicpu: none
+    examples: ['T[2,3] [3] T[3] T[3]']
   LayerNormBackward:
     args: >-
       grad_out: Tensor, input: Tensor, normalized_shape: int[], mean: Tensor, rstd: Tensor,

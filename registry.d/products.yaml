@@ -9,7 +9,10 @@ ops:
       lists: &product_lists {lowered: float32, plain_if_aligned: float16, tuned_format: float16 bfloat16}
       rules: &product_rules
         cube_math_type: &default_mode {all: 0, older: 1}
-        cube_modes: {older: refused float16 float16 refused, newer: float32 hf32 float16 hf32}
+        cube_modes:
+          910 310p: refused float16 float16 refused unknown
+          310b: float16 float16 float16 float16 unknown
+          newer: float32 hf32 float16 hf32 unknown
         private_format: {older: true}
         matrix_kernel: {all: MatMulV2, 950: MatMulV3}
         batch_kernel: {all: BatchMatMulV2, 950: BatchMatMulV3}
@@ -57,7 +60,7 @@ ops:
     lists: {lowered: float32 bfloat16, transposed_also: {950: float8_e4m3fn}, keeps_bias_dtype: float8}
     rules:
       cube_math_type: *default_mode
-      cube_modes: {all: float32 hf32 float16 hf32, 910 310p: refused float16 float16 refused}
+      cube_modes: {all: float32 hf32 float16 hf32 unknown, 910 310p: refused float16 float16 refused unknown}
       private_format: {older 910b: true}
       forward_kernel: {all: Conv2D, 950: Conv2DV2}
       plain_2d_only: {310b: true}
@@ -77,9 +80,9 @@ ops:
     rules:
       cube_math_type: *default_mode
       cube_modes:
-        910 310p: refused float16 float16 refused
-        310b: float32 float16 float16 hf32
-        newer: float32 hf32 float16 hf32
+        910 310p: refused float16 float16 refused unknown
+        310b: float32 float16 float16 hf32 unknown
+        newer: float32 hf32 float16 hf32 unknown
       private_format: {older 910b: true}
       input_kernel: {all: Conv2DBackpropInput, 950: Conv3DBackpropInputV2}
       filter_kernel: {all: Conv2DBackpropFilter, 950: Conv3DBackpropFilterV2}

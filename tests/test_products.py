@@ -82,7 +82,7 @@ def test_launches(text, dtype, arch, kernels):
 @pytest.mark.parametrize(
     ("text", "dtype", "arch", "message"),
     [
-        ("Mm T[2,3] T[3,4] 0", "float32", "310p", "float32 needs 1 or 2.*Accepted on ascend910b, ascend950"),
+        ("Mm T[2,3] T[3,4] 0", "float32", "310p", "float32 needs 1 or 2.*Accepted on ascend310b, ascend910b"),
         ("Matmul T[2,3] float32[3,4] 3", "float16", "910", "float32 needs 1 or 2"),
         ("Mm T[2,3] T[3,4] 7", "float16", "910b", "cube_math_type is 7"),
         ("Mm T[2,3] T[4,4]", "float32", "910b", "inner sizes are 3 and 4"),
@@ -135,7 +135,10 @@ def test_gradient_of_another_dtype():
 )
 def test_narrowing_is_reported(text, modes):
     for arch, mode in zip(ARCHS, modes.split(), strict=True):
-        assert [mode in text for text in plan_of(text, arch=arch).narrowings] == [True] * (mode != "-")
+        plan = plan_of(text, arch=arch)
+        said = [caveat for caveat in plan.caveats if "cube_math_type" in caveat]
+        assert [mode in caveat for caveat in said] == [True] * (mode != "-")
+        assert bool(plan.narrowings) == (mode == "float16")  # HF32 is only a caveat
 
 
 def test_float32_is_computed_in_float16_on_older_chips():

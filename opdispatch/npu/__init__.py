@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from opdispatch.core.errors import DispatchError
-from opdispatch.npu import state, torch_internals
+from opdispatch.npu import state, switches, torch_internals
 from opdispatch.npu.compat import collectives, patches, torch_npu_api
 from opdispatch.npu.device import (
     allocations,
@@ -68,6 +68,8 @@ def _register_routes(facts: AtenFacts) -> None:
     for name in facts.registered():
         if torch_internals.overload(name) is None:
             continue
+        if facts.route(name).decomposed_by_variable and switches.compatibility.by_variable:
+            continue
         if facts.route(name).kept_whole:
             undecomposed.keep_whole(_described(torch_internals.overload(name)))
         else:
@@ -109,8 +111,10 @@ def _install(facts: AtenFacts) -> None:
 @contextlib.contextmanager
 def simulating(session: Session) -> Iterator[None]:
     """Make the device available, and record in this session. The device's name outlasts the block."""
-    _install(session.target.aten)
     outer = state.current_session()
+    if outer is None:
+        switches.read_environment()
+    _install(session.target.aten)
     with contextlib.ExitStack() as stack:
         if outer is None:
             patches.apply(stack)

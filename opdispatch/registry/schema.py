@@ -97,6 +97,7 @@ class AtenEntry(_Sourced):
     )
     absent: Words | None = Field(None, description="aclnn ops that torch_npu asks for, and CANN lacks.")
     instead: dict[str, dict[str, str]] = Field({}, description="By chip, aclnn ops that are called in place of others.")
+    compatible: dict[str, dict[str, str]] = Field({}, description="As `instead`, with the compatibility switch on.")
     mirrored: dict[str, str] = Field({}, description="Comparisons, turned round for a host scalar on the left.")
     scalar_first: dict[str, str] = Field({}, description="By aclnn op, the one for a host scalar on the left.")
     arguments: dict[str, Words] = Field({}, description="By aten op, the arguments that aclnn takes.")

@@ -82,8 +82,8 @@ def _fusion_attention(
     if layout == "TND":
         return _attend_packed(query, key, value, ends, options)
     if layout.endswith("H"):  # H is the heads and their size in one dimension
-        head_size = query.shape[-1] // heads
-        split = [x.unflatten(-1, (-1, head_size)) for x in (query, key, value)]
+        key_heads = heads * key.shape[-1] // query.shape[-1]
+        split = [query.unflatten(-1, (heads, -1)), *(x.unflatten(-1, (key_heads, -1)) for x in (key, value))]
         return _attend_in_order(split, _ORDERS[layout], options).flatten(-2)
     return _attend_in_order([query, key, value], _ORDERS[layout], options)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from opdispatch.npu import state, torch_internals
+from opdispatch.npu import state, switches, torch_internals
 from opdispatch.npu.compat import cuda
 from opdispatch.npu.compat.cuda import redirected
 from opdispatch.reports import sites
@@ -94,7 +94,7 @@ def printing_on_host(original: Function) -> Function:
 
 
 def _report_indices() -> None:
-    if state.current_target().aten.on_chip("MaxPool2dWithMask") == "MaxPool2dWithMask":
+    if switches.chosen_op("MaxPool2dWithMask", state.current_target()) == "MaxPool2dWithMask":
         indices = "an int8 mask of another shape"
         fix = "compute the indices on the CPU"
     else:

@@ -11,17 +11,19 @@ from typing import Any
 
 import torch
 
-from opdispatch.npu import state
+from opdispatch.npu import state, switches
 from opdispatch.npu.compat import grad_scaler
 from opdispatch.registry.aten.facts import Behaviour
+from opdispatch.reports.caveats import Caveat, folded
 
 DEFAULT_MEMORY = 64 << 30
 
 __path__: list[str] = []  # so that `torch.npu.amp` can be imported
 random = utils = memory = sys.modules[__name__]
 config = state.device.config
-matmul = SimpleNamespace(allow_hf32=False)
-conv = SimpleNamespace(allow_hf32=True)
+matmul = switches.matmul
+conv = switches.conv
+CubeMathType = switches.CubeMathType
 default_generators = (state.device.generator,)
 _initialized = True  # or checkpointing would not save the generator
 
@@ -126,6 +128,17 @@ def set_compile_mode(jit_compile: bool = False) -> None:
 def is_jit_compile_false() -> bool:
     chosen = state.device.sessions[-1].jit_compile if state.device.sessions else None
     return not (_behaviour().jit_compile if chosen is None else chosen)
+
+
+def use_compatible_impl(is_enable: bool) -> None:
+    session = state.current_session()
+    if session and is_enable and not switches.is_compatible() and any(session.run.calls.values()):
+        text = "use_compatible_impl came after some calls, and on the chip an op keeps the route of its first call"
+        session.run.caveats = folded([*session.run.caveats, Caveat(text, "refusal")])
+    switches.compatibility.by_script = bool(is_enable)
+
+
+are_compatible_impl_enabled = switches.is_compatible
 
 
 def memory_allocated(device: Any = None) -> int:

@@ -32,6 +32,8 @@ def _attention(*args: Any, **kwargs: Any) -> torch.Tensor:
             _refuse("is_causal and a mask are both given", "put the causal part in the mask")
             mask = mask & mask.new_ones(q.shape[-2], k.shape[-2]).tril()
             is_causal = False
+        if q.shape[1] != k.shape[1]:  # the kernel groups heads unasked
+            kwargs["enable_gqa"] = True
         return run_whole(_FUSED, q, k, v, mask, dropout, is_causal, **kwargs)
     if mask is not None and mask.dtype == torch.bool:
         mask = torch.zeros_like(mask, dtype=q.dtype).masked_fill_(~mask, -torch.inf)

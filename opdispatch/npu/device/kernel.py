@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from opdispatch.core.errors import DispatchError
-from opdispatch.npu import state, torch_internals
+from opdispatch.npu import state, switches, torch_internals
 from opdispatch.npu.device import our_values, overlap, pytorch_errors, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.device.recording import note_caveats, record
@@ -58,7 +58,7 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _verdict(session: Session, call: AtenCall) -> Verdict:
-    key = (call.key, session.jit_compile)
+    key = (call.key, switches.key(), state.device.config.allow_internal_format, session.jit_compile)
     verdict = session.verdicts.get(key)
     if verdict is None:
         verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target, bool(session.jit_compile))

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from opdispatch.npu import switches
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, FromHost, Steps, dtype_name, like, tensors_in
 from opdispatch.npu.mapping.steps import as_they_are, refuse_host_tensors, uploaded
 from opdispatch.registry.aten.facts import Route
@@ -21,7 +22,7 @@ def standard(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     route = aten.route(target)
     name, arguments = _with_host_scalars(aten, arguments, target)
     is_scalar_form = name != route.op
-    name = target.aten.on_chip(name)
+    name = switches.chosen_op(name, target)
     op = target.registry.ops.get(name.lower())
     is_planned = op is not None and op.family is not None and not route.dtype_only
 
@@ -96,6 +97,9 @@ def _planned_call(op: Op, aten: AtenOp, arguments: Arguments, target: Target) ->
     parameters = [name for name in op.signature.names if name not in _ONLY_IN_ACLNN]
     passed = offered[: len(parameters)]
     args = [arguments.get(name) for name in passed]
+    if "cube_math_type" in op.signature.names:
+        defaults = [None] * (op.signature.names.index("cube_math_type") - len(args))
+        args += [*defaults, switches.cube_mode(target, aten.route(target).convolves)]
 
     outs = [] if op.is_inplace else aten.destinations(arguments)
     drops_dtype = any(arguments.get(name) and name not in passed for name in ("dtype", "out_dtype"))

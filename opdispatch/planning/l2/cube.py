@@ -24,13 +24,16 @@ def compute_dtype(p: Planner[CubeOptions], dtype: str, cube_math_type: int | Non
         p.narrowing(f"{dtype} is computed in float16 on {p.arch.name} with cube_math_type {number}")
         return "float16"
     if mode == "refused" and dtype == "float32":
-        allowed = " or ".join(str(other) for other, name in enumerate(modes) if name != "refused")
+        allowed = " or ".join(str(other) for other, name in enumerate(modes) if name not in ("refused", "unknown"))
         raise refusal(f"cube_math_type is {number}, but float32 needs {allowed} here, and is then computed in float16")
     if mode == "hf32" and dtype == "float32":
-        p.narrowing(
+        p.caveat(
             f"float32 is computed in the less precise HF32 mode on {p.arch.name} with cube_math_type {number}; "
-            "its rounding is not known, so the values here are float32's"
+            "its rounding is not known, so the values here are float32's",
+            "values",
         )
+    if mode == "unknown":
+        p.caveat(f"what cube_math_type {number} does on {p.arch.name} is not known; here it keeps the dtype", "refusal")
     return dtype
 
 

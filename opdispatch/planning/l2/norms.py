@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opdispatch.core.errors import refusal
 from opdispatch.core.layouts import Shape
-from opdispatch.planning import l0
+from opdispatch.planning import l0, listed
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2.norm_operands import (
     GRAD_BIAS,
@@ -84,6 +84,16 @@ def layer_norm(
     outputs = [rows.matrix(out), rows.column(mean), rows.column(rstd)]
     p.compute("layer_norm", inputs, outputs, eps=eps)
     return [cast_output(p, position, result, result.dtype) for position, result in enumerate((out, mean, rstd))]
+
+
+def fast_layer_norm(
+    p: Planner[RowNormOptions], x: Value, shape: Shape, weight: Value | None, bias: Value | None, eps: float
+) -> list[Value]:
+    rows = _layer_rows(p, x, shape, weight, bias)
+    statistics = rows.statistic_shape
+    results = [p.new(x.shape, x.dtype), p.new(statistics, "float32"), p.new(statistics, "float32")]
+    listed.launch(p, [x, weight, bias], results, attributes={"axis": rows.axis})
+    return results
 
 
 def layer_norm_backward(

@@ -27,7 +27,14 @@ class Behaviour(Settings):
     attention_max_heads: Count = rule(0, "the most heads with which attention is fused")
     attention_max_head_size: Count = rule(0, "the largest head size with which attention is fused")
     attention_float32_head_multiple: Positive = rule(1, "in float32, fused head sizes are multiples of this")
+    attention_expands_masks: bool = rule(False, "a bool mask is expanded to a shape that the fused kernel takes")
+    attention_draws_dropout: bool = rule(False, "the fused kernel draws its own dropout mask")
+    compatible_attention_max_head_size: Count = rule(0, "the largest fused head size with the compatibility switch on")
     causal_mask_size: Count = rule(0, "the side of the square mask that is made for is_causal")
+
+    # Cube precision
+    cube_mode: Count = rule(0, "the cube_math_type that is passed where allow_hf32 is off")
+    cube_mode_with_hf32: Count = rule(0, "the cube_math_type that is passed where allow_hf32 is on")
 
     # Indexing
     masked_fill_dtypes: Dtypes = dtype_list("the dtypes in which x[mask] = value becomes a masked fill")
@@ -65,6 +72,8 @@ class Memberships(Settings):
     on_host: bool = rule(False, "torch_npu registers it, but computes it on the host")
     aclop: bool = rule(False, "torch_npu has it only on the aclop path")
     unknown: bool = rule(False, "torch_npu has it, but what it calls is not known")
+    decomposed_by_variable: bool = rule(False, "with TORCH_NPU_USE_COMPATIBLE_IMPL=1, it is left to PyTorch")
+    convolves: bool = rule(False, "its cube mode follows torch.npu.conv, and not torch.npu.matmul")
     dtype_only: bool = rule(False, "its arguments do not map to those of its aclnn op")
 
     # torch_npu's checks
@@ -115,6 +124,7 @@ class AtenFacts(BaseModel):
     autocast: Mapping[str, AutocastPolicy]  # by overload
     absent: frozenset[str]  # the aclnn ops that torch_npu asks for, and CANN lacks
     instead: Mapping[str, str]  # by aclnn op, the one that this chip calls in its place
+    compatible: Mapping[str, str]  # likewise, with the compatibility switch on
     mirrored: Mapping[str, str]  # by comparison, the one that is turned round for a host scalar on the left
     scalar_first: Mapping[str, str]  # by aclnn op, the one that takes a host scalar on the left
 

@@ -46,6 +46,7 @@ class _Resolver:
         self.autocast: dict[str, str] = {}
         self.absent: set[str] = set()
         self.instead: dict[str, str] = {}
+        self.compatible: dict[str, str] = {}
         self.mirrored: dict[str, str] = {}
         self.scalar_first: dict[str, str] = {}
 
@@ -59,6 +60,7 @@ class _Resolver:
             autocast=self.autocast,  # type: ignore[arg-type]
             absent=frozenset(self.absent),
             instead=self.instead,
+            compatible=self.compatible,
             mirrored=self.mirrored,
             scalar_first=self.scalar_first,
         )
@@ -72,7 +74,8 @@ class _Resolver:
         for section, add in (
             ("rules", self.add_rule),
             ("dtypes", self.add_dtypes),
-            ("instead", self.add_replacements),
+            ("instead", functools.partial(self.add_replacements, self.instead)),
+            ("compatible", functools.partial(self.add_replacements, self.compatible)),
             ("mirrored", functools.partial(self.add_pair, self.mirrored)),
             ("scalar_first", functools.partial(self.add_pair, self.scalar_first)),
             ("arguments", self.add_arguments),
@@ -95,11 +98,11 @@ class _Resolver:
         self.reader.require_known("dtype list", [name], Behaviour.list_names())
         self.dtypes[name] = self.dtypes.get(name, ByChip()).then(self.reader.dtype_list(by_chip))
 
-    def add_replacements(self, chips: str, pairs: Mapping[str, str]) -> None:
+    def add_replacements(self, replacements: dict[str, str], chips: str, pairs: Mapping[str, str]) -> None:
         is_for_this_chip = self.arch.is_among(self.reader.chips(chips))
         for op, replacement in pairs.items():
             with self.reader.at(op):
-                self.add_pair(self.instead if is_for_this_chip else {}, op, replacement)
+                self.add_pair(replacements if is_for_this_chip else {}, op, replacement)
 
     def add_pair(self, pairs: dict[str, str], op: str, other: str) -> None:
         self.reader.require_known("aclnn op", [op], self.aclnn_names)

@@ -2,6 +2,7 @@
 
 from opdispatch.registry.options import (
     arithmetic,
+    attention,
     indexing,
     norms,
     pointwise,
@@ -16,6 +17,7 @@ from opdispatch.registry.options.base import BY_FAMILY, Options
 __all__ = [
     "Options",
     "arithmetic",
+    "attention",
     "indexing",
     "norms",
     "options_of",

@@ -3,7 +3,7 @@
 from opdispatch.registry.options.base import Count, Dtypes, KernelName, Options, dtype_list, read_by, rule
 
 
-@read_by("norms.layer_norm", "norms.layer_norm_backward", "norms.rms_norm")
+@read_by("norms.layer_norm", "norms.fast_layer_norm", "norms.layer_norm_backward", "norms.rms_norm")
 class RowNormOptions(Options):
     kernel: KernelName | None = rule(None, "the main kernel, in place of LayerNormV3, LayerNormGradV3 or RmsNorm")
     needs_affine: bool = rule(False, "LayerNorm launches a Fill for a missing weight or bias")

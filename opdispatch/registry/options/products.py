@@ -7,7 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from opdispatch.registry.options.base import Count, Dtypes, KernelName, Options, Positive, dtype_list, read_by, rule
 
-CUBE_MODES = ("float32", "float16", "hf32", "refused")
+CUBE_MODES = ("float32", "float16", "hf32", "refused", "unknown")
 
 
 def _check_cube_modes(text: str) -> str:
@@ -26,7 +26,8 @@ class CubeOptions(Options):
     cube_math_type: Count = rule(0, "the cube_math_type of a call that gives none")
     cube_modes: CubeModes = rule(
         "float32",
-        "what cube_math_type 0, 1, 2 and so on do with float32, separated by spaces: float32, float16, hf32 or refused",
+        "what cube_math_type 0, 1, 2 and so on do with float32, separated by spaces: "
+        "float32, float16, hf32, refused or unknown",
     )
     private_format: bool = rule(False, "TransData goes round the kernel")
     lowered: Dtypes = dtype_list("the dtypes that a float16 mode casts to float16")

@@ -29,9 +29,9 @@ Adapter = Callable[[AtenOp, Arguments, Target], Steps]
 ADAPTERS: dict[str, Adapter] = {
     # attention
     "npu_fusion_attention": attention.fusion_attention,
-    "npu_fusion_attention_backward": attention.backward,
+    "npu_fusion_attention_backward": attention.fusion_attention_backward,
     "scaled_dot_product_attention": attention.scaled_dot_product,
-    "scaled_dot_product_attention_backward": attention.backward,
+    "scaled_dot_product_attention_backward": attention.scaled_dot_product_backward,
     # creation
     "copy_": creation.copy,
     "one_hot": creation.one_hot,
@@ -61,6 +61,7 @@ ADAPTERS: dict[str, Adapter] = {
     "_softmax_backward_data": result_forms.softmax_backward,
     "binary_cross_entropy_with_logits_backward": result_forms.logits_loss_backward,
     "native_batch_norm": result_forms.batch_norm,
+    "bernoulli_.float": layers.dropout_noise,
     "max_pool2d_with_indices": layers.max_pool,
     "native_dropout": layers.dropout,
     "native_dropout_backward": layers.dropout_backward,

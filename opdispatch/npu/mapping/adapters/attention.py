@@ -1,10 +1,44 @@
 """Attention: when torch_npu fuses it, and the calls that it then makes."""
 
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
 import torch
 
+from opdispatch.core.errors import DispatchError
+from opdispatch.npu import switches
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, dtype_name, like
 from opdispatch.npu.mapping.steps import refuse_host_tensors, uploaded
+from opdispatch.planning.l2.attention import TOP_LEFT_CAUSAL, Problem, problem_of
+from opdispatch.planning.l2.dropout import mask_bytes
+from opdispatch.registry.options.attention import AttentionOptions
 from opdispatch.registry.target import Target
+
+_MASK_RANKS = (2, 4)  # those that the kernel has shapes for
+
+
+class _Attention(NamedTuple):
+    """A call as the kernel gets it."""
+
+    query: torch.Tensor
+    key: torch.Tensor
+    value: torch.Tensor
+    heads: int
+    layout: str
+    mask: torch.Tensor | None
+    keep_prob: float
+    sparse_mode: int
+    pse: torch.Tensor | None = None
+    ends: Sequence[Sequence[int]] = ()  # of packed sequences: the query's, then the key's
+
+    def problem(self) -> Problem | None:
+        """None if the shapes make no sense, for which the plan gives the refusal."""
+        try:
+            return problem_of(self.query.shape, self.key.shape, self.value.shape, self.heads, self.layout)
+        except DispatchError:
+            return None
 
 
 def is_fused(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tensor | None, target: Target) -> bool:
@@ -12,8 +46,12 @@ def is_fused(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tens
     chip = target.aten.behaviour
     if not (chip.fused_attention and q.dim() == k.dim() == v.dim() == 4):
         return False
+    if mask is not None and mask.dim() not in _MASK_RANKS and not chip.attention_expands_masks:
+        return False
     query_heads, key_heads = q.shape[1], k.shape[1]
     head_sizes = [x.shape[-1] for x in (q, k, v)]
+    if switches.is_compatible() and max(head_sizes) > chip.compatible_attention_max_head_size:
+        return False
     head_multiple = chip.attention_float32_head_multiple if q.dtype == torch.float32 else 1
     return (
         dtype_name(q.dtype) in chip.attention_dtypes
@@ -25,23 +63,90 @@ def is_fused(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tens
     )
 
 
+def _expanded_shape(shape: Sequence[int], problem: Problem) -> Sequence[int]:
+    """The smallest of the kernel's mask shapes to which this one broadcasts, or else itself."""
+    for candidate in problem.mask_shapes:
+        pairs = zip(reversed(shape), reversed(candidate), strict=False)
+        if len(shape) <= len(candidate) and all(size in (1, wanted) for size, wanted in pairs):
+            return candidate
+    return shape
+
+
+def _from_scaled_dot_product(args: Sequence[Any], target: Target) -> _Attention:
+    query, key, value, mask, dropout, is_causal, *_ = uploaded(list(args))
+    chip = target.aten.behaviour
+    call = _Attention(query, key, value, query.shape[1], "BNSD", None, 1 - dropout, sparse_mode=0)
+    if is_causal:
+        side = chip.causal_mask_size
+        return call._replace(mask=like((side, side), torch.bool), sparse_mode=TOP_LEFT_CAUSAL)
+    if mask is None:
+        return call
+    problem = call.problem()
+    shape = _expanded_shape(mask.shape, problem) if problem and chip.attention_expands_masks else mask.shape
+    return call._replace(mask=like(shape, torch.bool))
+
+
+def _from_fusion_attention(args: Sequence[Any]) -> _Attention:
+    query, key, value, heads, layout, ends, options = uploaded(list(args))
+    pse, mask, _scale, dropout, sparse_mode = options
+    return _Attention(query, key, value, heads, layout, mask, 1 - dropout, sparse_mode, pse, ends)
+
+
+def _score_count(call: _Attention, problem: Problem) -> int:
+    if call.layout != "TND":
+        return math.prod(problem.scores_shape)
+    rows, columns = ([end - start for start, end in itertools.pairwise([0, *ends])] for ends in call.ends)
+    return call.heads * sum(map(math.prod, zip(rows, columns, strict=False)))
+
+
+def _kernel_calls(op: str, call: _Attention, saved: Sequence[torch.Tensor], target: Target) -> Steps:
+    """The backward pass draws the dropout mask again. `saved` are its tensors after the three operands."""
+    chip, problem = target.aten.behaviour, call.problem()
+    drop_mask = None
+    if problem and 0 < call.keep_prob < 1 and not chip.attention_draws_dropout:
+        scores = _score_count(call, problem)
+        yield AclnnCall("DropoutGenMaskV2", [[scores], 1 - call.keep_prob])
+        drop_mask = like([mask_bytes(scores, chip.dropout_mask_alignment)], torch.uint8)
+    settings = [call.heads, call.layout, call.pse, drop_mask, call.mask, call.keep_prob, call.sparse_mode]
+    yield AclnnCall(target.aten.on_chip(op), [call.query, call.key, call.value, *saved, *settings])
+
+
 def scaled_dot_product(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    op = target.aten.on_chip("FlashAttentionScore")
-    yield from refuse_host_tensors(aten, arguments, aten.tensors, op)
+    yield from refuse_host_tensors(aten, arguments, aten.tensors, target.aten.on_chip("FlashAttentionScore"))
+    call = _from_scaled_dot_product(list(arguments.values()), target)
     if arguments["is_causal"]:
-        side = target.aten.behaviour.causal_mask_size
-        mask = like((side, side), torch.bool)
-        yield AclnnCall("InplaceOne", [mask])
-        yield AclnnCall("Triu", [mask, 1])
-    elif arguments["attn_mask"] is not None:
-        yield AclnnCall("LogicalNot", [uploaded(arguments["attn_mask"])])
-    yield AclnnCall(op, [uploaded(arguments["query"])], by_dtype=True)
+        yield AclnnCall("InplaceOne", [call.mask])
+        yield AclnnCall("Triu", [call.mask, 1])
+    elif call.mask is not None:
+        given = uploaded(arguments["attn_mask"])
+        yield AclnnCall("LogicalNot", [given])
+        if given.numel() != call.mask.numel():
+            yield AclnnCall("InplaceCopy", [call.mask, like(given.shape, torch.bool)])
+    yield from _kernel_calls("FlashAttentionScore", call, [], target)
 
 
 def fusion_attention(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    yield AclnnCall(target.aten.on_chip("FlashAttentionScore"), [arguments["query"]], by_dtype=True)
+    pse, mask, *_ = arguments["options"]
+    tensors = {name: arguments[name] for name in ("query", "key", "value")} | {"pse": pse, "atten_mask": mask}
+    yield from refuse_host_tensors(aten, tensors, tensors, target.aten.on_chip("FlashAttentionScore"))
+    yield from _kernel_calls("FlashAttentionScore", _from_fusion_attention(list(arguments.values())), [], target)
 
 
-def backward(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    query = uploaded(arguments["args"][0])  # `args` are those of the forward call
-    yield AclnnCall(target.aten.on_chip("FlashAttentionScoreGrad"), [query], by_dtype=True)
+def _gradient_calls(call: _Attention, grad: torch.Tensor, target: Target) -> Steps:
+    options = target.options(target.registry.op(target.aten.on_chip("FlashAttentionScore")))
+    assert isinstance(options, AttentionOptions)
+    problem = call.problem()
+    shape = problem.statistics_shape(options.statistics_width) if problem else ()
+    saved = [grad, like(shape, torch.float32), like(shape, torch.float32), like(grad.shape, grad.dtype)]
+    yield from _kernel_calls("FlashAttentionScoreGrad", call, saved, target)
+
+
+def scaled_dot_product_backward(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    """`args` are those of the forward call."""
+    (grad,) = uploaded(arguments["grads"])
+    yield from _gradient_calls(_from_scaled_dot_product(arguments["args"], target), grad, target)
+
+
+def fusion_attention_backward(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    (grad,) = uploaded(arguments["grads"])
+    yield from _gradient_calls(_from_fusion_attention(arguments["args"]), grad, target)

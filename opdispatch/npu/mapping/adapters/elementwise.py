@@ -1,5 +1,6 @@
 """Elementwise ops and activations."""
 
+from opdispatch.npu import switches
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, like
 from opdispatch.npu.mapping.standard import standard
 from opdispatch.npu.mapping.steps import finishing_with, uploaded
@@ -17,7 +18,7 @@ def rounding(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
 
 
 def gelu(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    passes_approximate = target.aten.on_chip("Gelu") != "Gelu"
+    passes_approximate = switches.chosen_op("Gelu", target) != "Gelu"
     if arguments["approximate"] == "none" or passes_approximate:
         yield from standard(aten, arguments, target)
         return

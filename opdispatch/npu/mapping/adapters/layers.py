@@ -1,6 +1,5 @@
 """Dropout, pooling, norms and losses."""
 
-import math
 from typing import Any
 
 import torch
@@ -8,28 +7,35 @@ import torch
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, like
 from opdispatch.npu.mapping.standard import standard
 from opdispatch.npu.mapping.steps import as_they_are, finishing_with, refuse_host_tensors, uploaded
+from opdispatch.planning.l2.dropout import mask_bytes
 from opdispatch.registry.target import Target
 
-_BITS_PER_BYTE = 8
 _ANY_PROBABILITY = 0.5  # the backward op is not told p, and the launches do not depend on it
 
 
 def _apply_dropout_mask(x: torch.Tensor, probability: float, target: Target) -> AclnnCall:
-    alignment = target.aten.behaviour.dropout_mask_alignment
-    bits = math.ceil(x.numel() / alignment) * alignment
-    return AclnnCall("DropoutDoMask", [x, like([bits // _BITS_PER_BYTE], torch.uint8), probability])
+    size = mask_bytes(x.numel(), target.aten.behaviour.dropout_mask_alignment)
+    return AclnnCall("DropoutDoMask", [x, like([size], torch.uint8), probability])
 
 
 def dropout(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     op = target.aten.on_chip("DropoutDoMask")
-    if op == "DropoutDoMask":
-        yield _apply_dropout_mask(arguments["input"], arguments["p"], target)
-    else:
-        yield AclnnCall(op, [arguments["input"]], by_dtype=True)
+    x, probability = arguments["input"], arguments["p"]
+    if op != "DropoutDoMask":
+        yield AclnnCall(op, [x, probability])
+        return
+    if 0 < probability < 1:
+        yield AclnnCall("DropoutGenMaskV2", [list(x.shape), probability])
+    yield _apply_dropout_mask(x, probability, target)
 
 
 def dropout_backward(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     yield _apply_dropout_mask(arguments["grad_output"], _ANY_PROBABILITY, target)
+
+
+def dropout_noise(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    """In-place dropout draws with this. PyTorch computes it, as it does the other form, so one seed gives one mask."""
+    yield from finishing_with(None, standard(aten, arguments, target))
 
 
 def max_pool(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
@@ -39,7 +45,12 @@ def max_pool(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
             indices = indices.view(torch.int32)
         return pooled, indices.long()
 
-    yield from finishing_with(None if aten.outs else finish, standard(aten, arguments, target))
+    for step in finishing_with(None if aten.outs else finish, standard(aten, arguments, target)):
+        if isinstance(step, AclnnCall) and step.op == "MaxPool2dWithIndices" and not aten.outs:
+            # torch_npu asks for int32 indices. Planning gives these empty outs their shapes.
+            yield step._replace(out=[like([0], step.args[0].dtype), like([0], torch.int32)], finish=None)
+        else:
+            yield step
 
 
 def rms_norm(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:

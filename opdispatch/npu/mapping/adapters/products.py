@@ -1,6 +1,6 @@
 """Matrix products and convolution."""
 
-from opdispatch.npu import state
+from opdispatch.npu import state, switches
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, Steps
 from opdispatch.npu.mapping.standard import standard
 from opdispatch.npu.mapping.steps import finishing_with, uploaded
@@ -19,10 +19,8 @@ def matrix_product(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
 
 def convolution(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     chip = target.aten.behaviour
-    allows_private_formats = state.device.config.allow_internal_format
-    if allows_private_formats is None:
-        allows_private_formats = chip.private_formats
-    if allows_private_formats and len(arguments["stride"]) <= chip.aclop_convolution_max_dims:
+    prefers_aclop = state.allows_private_formats(target) and not switches.is_compatible()
+    if prefers_aclop and len(arguments["stride"]) <= chip.aclop_convolution_max_dims:
         message = "with private formats allowed, convolution takes the aclop path; this report shows the aclnn one"
         yield Note("not_modelled", message, "set torch.npu.config.allow_internal_format = False", code="aclop")
     yield from standard(aten, arguments, target)
