@@ -102,7 +102,7 @@ def _compile(function: Callable[..., Any], signature: Any, variant: tuple[Any, .
     foreign = [
         part for part in variant if callable(part) and not str(part.__module__).startswith("opdispatch.kernels.")
     ]
-    compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options=dict(OPTIONS))
+    compiled: Any = CFunc(function, (signature.args, signature.return_type), locals={}, options=dict(OPTIONS))
     if not foreign:
         with contextlib.suppress(OSError, RuntimeError):  # no writable cache folder
             compiled._cache = CheckedCache(function)

@@ -8,6 +8,7 @@ from opdispatch.core.errors import DispatchError
 
 # Tried in order where there is no byte order mark. GB18030 includes GBK, and Latin-1 takes any bytes.
 ENCODINGS = ("utf-8", "gb18030", "windows-1252", "latin-1")
+DECODING_BYTES_PER_BYTE = 6
 
 
 def described(value: Any) -> str:
@@ -37,5 +38,7 @@ def decoded(content: bytes) -> str:
 
     if not content:
         return ""
+    # The library takes a lack of memory for a wrong encoding. Asking first, which touches no page, raises it.
+    bytes(DECODING_BYTES_PER_BYTE * len(content))
     text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
