@@ -156,6 +156,20 @@ def test_routes(arch, code, expected):
     assert kinds(code, arch) == expected
 
 
+def test_an_lstm_of_mixed_dtypes_takes_the_aclop_path():
+    assert kinds(lambda: nn.LSTM(4, 2).npu()(ones(2, 1, 4).half())) == ACLOP
+
+
+def test_the_routes_hold_where_only_shapes_are_kept():
+    def code():
+        assert ones(64, 64).maximum(torch.ones(64, 64)).shape == (64, 64)
+        assert ones(64, 64).masked_fill(flags(64), ZERO).shape == (64, 64)
+        differentiate(lambda x: x.renorm(2, 0, 1), ones(64, 64))
+        assert torch.fft.fftshift(ones(64, 64, dtype=torch.complex64)).dtype == torch.complex64
+
+    assert not kinds(code, "950", compute="none")
+
+
 def test_a_call_on_the_aclop_path_is_not_counted_as_planned():
     (run,) = checked(lambda: F.conv2d(ones(1, 1, 2, 2), ones(1, 1, 1, 1)), "310p").runs
     assert run.calls == {"planned": 2, "dtype_only": 0, "not_modelled": 1}  # the uploads are planned

@@ -64,7 +64,9 @@ REFERENCES = {
     ),
     "RemainderTensorTensor": reference("RemainderTensorTensor", **division(torch.remainder)),
     "RemainderTensorScalar": reference("RemainderTensorScalar", **division(torch.remainder)),
-    "RemainderScalarTensor": reference("RemainderScalarTensor", **division(torch.remainder)),
+    "RemainderScalarTensor": reference(
+        "RemainderScalarTensor", **division(torch.remainder, scalars=("3", "2", "-7", "1.5"))
+    ),
     "PowTensorTensor": reference("PowTensorTensor", ulps=through_log),
     "PowTensorScalar": reference("PowTensorScalar", power, tuple(f"T[67] {n}" for n in (1, 2, 0.5, -0.5, -1, -2))),
     "PowScalarTensor": reference("PowScalarTensor", calls=("1 T[67]", "0.5 T[67]", "-2 T[67]"), ulps=through_log),
