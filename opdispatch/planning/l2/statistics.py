@@ -16,7 +16,7 @@ def _over(p: Planner, *arguments: Any) -> Reduction:
     """What the op's `dim` and `keepdim` ask for. With no `dim`, every dimension is reduced."""
     named = listed.by_name(p, arguments)
     dim = named.get("dim")
-    return reduction(p, arguments[0], [dim] if isinstance(dim, int) else dim, named.get("keepdim", False))
+    return reduction(p, arguments[0], (dim,) if isinstance(dim, int) else dim, named.get("keepdim", False))
 
 
 def _launch_in(p: Planner, x: Value, shape: Shape, dtype: str) -> Value:
