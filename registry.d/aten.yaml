@@ -112,21 +112,22 @@ lists:
     native_layer_norm.* native_layer_norm_backward.* scaled_dot_product_attention.*
     scaled_dot_product_attention_backward.* npu_fusion_attention.* npu_fusion_attention_backward.*
   exact_in_16_bits: _aminmax.* _chunk_cat.* _cummax_helper.* _cummin_helper.* _fft_c2r.* _fft_r2c.* _foreach_abs.*
-    _foreach_clamp_max.* _foreach_clamp_min.* _foreach_copy_.* _foreach_maximum.* _foreach_minimum.* _foreach_neg.*
-    _foreach_zero_.* _index_put_impl_.* _unique.* _unique2.* _upsample_nearest_exact1d.* _upsample_nearest_exact2d.*
-    _upsample_nearest_exact3d.* abs.* adaptive_max_pool2d.* adaptive_max_pool3d.* add.* all.* amax.* amin.* aminmax.*
-    any.* arange.* argmax.* argmin.* bucketize.* cat.* ceil.* channel_shuffle.* clamp.* clamp_max.* clamp_min.*
-    complex.* constant_pad_nd.* copy.* cos.* count_nonzero.* div.* embedding.* embedding_renorm_.* eq.* equal.* exp.*
-    eye.* fill.* fill_diagonal_.* flip.* floor.* gather.* ge.* gelu.* gt.* hardshrink.* hardshrink_backward.* hardtanh.*
-    hardtanh_backward.* im2col.* index.* index_copy.* index_fill.* index_select.* isclose.* isfinite.* isin.* isnan.*
-    isneginf.* isposinf.* kthvalue.* le.* logical_and.* logical_not.* logical_or.* logical_xor.* lt.* masked_fill.*
-    masked_scatter.* masked_select.* max.* max_pool2d_with_indices.* max_unpool2d.* max_unpool3d.* maximum.* mean.*
-    median.* min.* minimum.* mul.* nan_to_num.* nanmedian.* ne.* neg.* nll_loss_backward.* nonzero.* ones.* ones_like.*
-    put.* reflection_pad1d.* reflection_pad2d.* reflection_pad3d.* relu.* repeat.* repeat_interleave.*
-    replication_pad1d.* replication_pad2d.* replication_pad3d.* roll.* scatter.* searchsorted.* sgn.* sigmoid.* sign.*
-    signbit.* silu.* sin.* sort.* split_with_sizes_copy.* stack.* sub.* take.* tanh.* threshold.* threshold_backward.*
-    topk.* tril.* triu.* trunc.* unique_consecutive.* unique_dim.* upsample_nearest1d.* upsample_nearest2d.*
-    upsample_nearest3d.* where.* zero.*
+    _foreach_addcdiv.* _foreach_addcmul.* _foreach_clamp_max.* _foreach_clamp_min.* _foreach_copy_.* _foreach_div.*
+    _foreach_lerp.* _foreach_maximum.* _foreach_minimum.* _foreach_mul.* _foreach_neg.* _foreach_sqrt.* _foreach_zero_.*
+    _index_put_impl_.* _unique.* _unique2.* _upsample_nearest_exact1d.* _upsample_nearest_exact2d.*
+    _upsample_nearest_exact3d.* abs.* adaptive_max_pool2d.* adaptive_max_pool3d.* add.* addcdiv.* addcmul.* all.* amax.*
+    amin.* aminmax.* any.* arange.* argmax.* argmin.* bucketize.* cat.* ceil.* channel_shuffle.* clamp.* clamp_max.*
+    clamp_min.* complex.* constant_pad_nd.* copy.* cos.* count_nonzero.* div.* embedding.* embedding_renorm_.* eq.*
+    equal.* exp.* eye.* fill.* fill_diagonal_.* flip.* floor.* gather.* ge.* gelu.* gelu_backward.* gt.* hardshrink.*
+    hardshrink_backward.* hardtanh.* hardtanh_backward.* im2col.* index.* index_copy.* index_fill.* index_select.*
+    isclose.* isfinite.* isin.* isnan.* isneginf.* isposinf.* kthvalue.* le.* lerp.* logical_and.* logical_not.*
+    logical_or.* logical_xor.* lt.* masked_fill.* masked_scatter.* masked_select.* max.* max_pool2d_with_indices.*
+    max_unpool2d.* max_unpool3d.* maximum.* mean.* median.* min.* minimum.* mul.* nan_to_num.* nanmedian.* ne.* neg.*
+    nll_loss_backward.* nonzero.* ones.* ones_like.* put.* reflection_pad1d.* reflection_pad2d.* reflection_pad3d.*
+    relu.* repeat.* repeat_interleave.* replication_pad1d.* replication_pad2d.* replication_pad3d.* roll.* scatter.*
+    searchsorted.* sgn.* sigmoid.* sign.* signbit.* silu.* silu_backward.* sin.* sort.* split_with_sizes_copy.* sqrt.*
+    stack.* sub.* take.* tanh.* threshold.* threshold_backward.* topk.* tril.* triu.* trunc.* unique_consecutive.*
+    unique_dim.* upsample_nearest1d.* upsample_nearest2d.* upsample_nearest3d.* where.* zero.*
   float16_by_steps: _foreach_addcdiv.ScalarList _foreach_addcdiv.Tensor _foreach_addcdiv_.ScalarList
     _foreach_addcdiv_.Tensor _foreach_sub.List _foreach_sub_.List
   int32_indices: index_copy.* index_fill.* max_pool3d_with_indices_backward.* max_unpool2d.* max_unpool3d.*

@@ -154,6 +154,30 @@ def test_float16_is_computed_in_float32_and_rounded_once(report, name):
     assert_same(with_gradients(function, *npu(*args)), each(torch.Tensor.half, expected), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_the_commonest_ops_round_once(dtype):
+    functions = {
+        "add": lambda x, y: x + 0.3,
+        "mul": lambda x, y: x * 0.3,
+        "div": lambda x, y: x / 0.3,
+        "lerp": lambda x, y: x.lerp(y, 0.3),
+        "addcmul": lambda x, y: x.addcmul(x, y, value=0.3),
+        "addcdiv": lambda x, y: x.addcdiv(x, y, value=0.3),
+        "mean": lambda x, y: x.mean(0),
+        "softmax": lambda x, y: x.softmax(0),
+        "log_softmax": lambda x, y: x.log_softmax(1),
+        "silu_backward": aten.silu_backward,
+        "gelu_backward": aten.gelu_backward,
+    }
+    args = torch.randn(2, 37, 70, generator=torch.Generator().manual_seed(0)).to(dtype).unbind()
+    shares = {}  # of the elements that differ; float32 itself may differ in its last bit
+    with od.check("910b"):
+        for name, function in functions.items():
+            once = function(*each(torch.Tensor.float, args)).to(dtype)
+            shares[name] = (function(*npu(*args)).cpu() != once).float().mean().item()
+    assert not {name: share for name, share in shares.items() if share > 0.01}
+
+
 def test_running_statistics_are_updated_in_16_bits(report):
     layer, x = nn.BatchNorm1d(3), torch.randn(8, 3).half()
     on_device = copy.deepcopy(layer).half().npu()

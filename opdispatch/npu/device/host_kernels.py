@@ -91,14 +91,16 @@ def _batch_norm(
 
 def _softmax(normalise: Function) -> Function:
     def compute(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
-        return normalise(x.float() if half_to_float else x, dim, False)
+        result = normalise(wide(x) if x.is_floating_point() else x, dim, False)
+        return result if half_to_float else result.to(x.dtype)
 
     return compute
 
 
 def _softmax_backward(gradient: Function) -> Function:
     def compute(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
-        return gradient(grad, output, dim, grad.dtype).to(input_dtype)
+        grad = wide(grad)
+        return gradient(grad, wide(output), dim, grad.dtype).to(input_dtype)
 
     return compute
 

@@ -26,7 +26,7 @@ def _quantise(name: str, x: Tensor, *args: Any) -> Tensor:
     state.report("not_modelled", f"opdispatch has no facts on what aten::{name} launches", aten=f"aten::{name}")
     on_host = torch_internals.overload(name)(_values_on_host(x).float(), *mapped(_values_on_host, args))
     result = kernel.new_tensor(on_host.int_repr(), torch_internals.memory_of(x).is_placeholder)
-    result.quantised_on_host = on_host  # type: ignore[attr-defined]
+    result.quantised_on_host = on_host
     return result
 
 

@@ -9,7 +9,7 @@ import torch
 from opdispatch.npu import state
 from opdispatch.npu.device import conversions, host_kernels, stepwise
 from opdispatch.npu.device.host_arguments import AtenCall
-from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped, tensors_in
+from opdispatch.npu.mapping.calls import Arguments, AtenOp, dtype_name, mapped, tensors_in
 from opdispatch.npu.mapping.verdicts import Verdict
 
 
@@ -101,19 +101,31 @@ def _rounds_once(call: AtenCall, floats: set[torch.dtype]) -> bool:
     if is_mixed or aten.is_random or aten.namespace != "aten":
         return False
     if route.exact_in_16_bits:
-        return "alpha" in aten.defaults and call.by_name()["alpha"] != 1  # a CPU rounds alpha, and the product
+        return "alpha" in aten.defaults and _adds_or_scales_by_number(call.by_name())
     return True
+
+
+def _adds_or_scales_by_number(arguments: Arguments) -> bool:
+    """In a sum or a difference, a CPU rounds such a number to 16 bits first."""
+    return arguments["alpha"] != 1 or not isinstance(arguments["other"], torch.Tensor)
 
 
 def _other_attempts(call: AtenCall, error: RuntimeError, verdict: Verdict | None) -> Iterator[Callable[..., Any]]:
     """The ways to compute a call that the CPU's kernel has rejected, and that the chip may take."""
     lacks_kernel = isinstance(error, NotImplementedError)
-    if verdict is None or verdict.is_checked or lacks_kernel:
+    is_refused = verdict is not None and verdict.is_refused
+    if len(_float_dtypes(call.args)) > 1 and _has_one_dtype_list(call):
+        yield _widened if is_refused else _widened_in_doubt
+    elif verdict is None or verdict.is_checked or lacks_kernel:
         yield _widened
-    elif verdict.coverage == "dtype_only" and len(_float_dtypes(call.args)) > 1:
-        yield _widened if verdict.is_refused else _widened_in_doubt
-    if lacks_kernel and not (verdict and verdict.is_refused):
+    if lacks_kernel and not is_refused:
         yield _as_floats
+
+
+def _has_one_dtype_list(call: AtenCall) -> bool:
+    """Whether the facts give the dtypes of the main argument, and are silent on the others."""
+    op = call.target.registry.ops.get((call.route.op or "").lower())
+    return op is not None and len(op.accepts) == 1
 
 
 def _widened(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -121,7 +133,6 @@ def _widened(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any
 
 
 def _widened_in_doubt(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """The facts accept the dtype of the main argument, and are silent on the others."""
     results = _widened(call, args, kwargs)
     mixed = " with ".join(sorted(map(dtype_name, _float_dtypes(args))))
     message = f"PyTorch refuses {mixed} in {call.aten.name}, and whether the chip takes them together is not known"
