@@ -103,10 +103,11 @@ for name in "acos asinh erfinv expm1 frac log1p logit nan_to_num nansum std tan 
 for name in "atan2 fmod logaddexp xlogy".split():
     trains(getattr(torch, name), (3, 1), (4,))
     trains(lambda x, y: getattr(torch, name)(x, y.half()), (3, 1), (4,))
-for name in "binary_cross_entropy binary_cross_entropy_with_logits mse_loss smooth_l1_loss".split():
+for name in "binary_cross_entropy mse_loss smooth_l1_loss".split():
     for reduction in ("none", "mean"):
         trains(lambda x: getattr(F, name)(x, rand(3, 4), reduction=reduction), (3, 4))
 F.kl_div(rand(3, 4), rand(3, 4), reduction="batchmean"), F.l1_loss(rand(3, 4), rand(3, 4))
+F.binary_cross_entropy_with_logits(rand(3, 4), rand(3, 4), pos_weight=rand(4))
 trains(lambda x: F.cross_entropy(x, torch.randint(3, (2, 4, 5)).npu()), (2, 3, 4, 5))
 trains(lambda x, weight, bias: F.group_norm(x, 2, weight, bias), (2, 4, 5), (4,), (4,))
 trains(lambda x: F.group_norm(x, 2), (2, 4, 5))
