@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opdispatch.npu import state
+from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import grouped_products, recurrent
 from opdispatch.npu.device.conversions import wide, write_back
 from opdispatch.npu.mapping.calls import tensors_in
@@ -89,7 +89,9 @@ def _batch_norm(
     return y, saved_mean.new_zeros(x.shape[1]), saved_invstd.new_zeros(x.shape[1])
 
 
-def _softmax(normalise: Function) -> Function:
+def _softmax(name: str) -> Function:
+    normalise = torch_internals.overload(name)
+
     def compute(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
         result = normalise(wide(x) if x.is_floating_point() else x, dim, False)
         return result if half_to_float else result.to(x.dtype)
@@ -97,7 +99,9 @@ def _softmax(normalise: Function) -> Function:
     return compute
 
 
-def _softmax_backward(gradient: Function) -> Function:
+def _softmax_backward(name: str) -> Function:
+    gradient = torch_internals.overload(name)
+
     def compute(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
         grad = wide(grad)
         return gradient(grad, wide(output), dim, grad.dtype).to(input_dtype)
@@ -172,14 +176,14 @@ FUNCTIONS: dict[str, Function] = {
     "batch_norm_backward_reduce": _gradient_sums,
     "batch_norm_backward_elemt": _input_gradient,
     "batch_norm_elemt.out": _writing(_normalised, "out"),
-    "_softmax": _softmax(aten._softmax),
-    "_softmax.out": _writing(_softmax(aten._softmax), "out"),
-    "_log_softmax": _softmax(aten._log_softmax),
-    "_log_softmax.out": _writing(_softmax(aten._log_softmax), "out"),
-    "_softmax_backward_data": _softmax_backward(aten._softmax_backward_data),
-    "_softmax_backward_data.out": _writing(_softmax_backward(aten._softmax_backward_data), "grad_input"),
-    "_log_softmax_backward_data": _softmax_backward(aten._log_softmax_backward_data),
-    "_log_softmax_backward_data.out": _writing(_softmax_backward(aten._log_softmax_backward_data), "out"),
+    "_softmax": _softmax("_softmax"),
+    "_softmax.out": _writing(_softmax("_softmax"), "out"),
+    "_log_softmax": _softmax("_log_softmax"),
+    "_log_softmax.out": _writing(_softmax("_log_softmax"), "out"),
+    "_softmax_backward_data": _softmax_backward("_softmax_backward_data"),
+    "_softmax_backward_data.out": _writing(_softmax_backward("_softmax_backward_data"), "grad_input"),
+    "_log_softmax_backward_data": _softmax_backward("_log_softmax_backward_data"),
+    "_log_softmax_backward_data.out": _writing(_softmax_backward("_log_softmax_backward_data"), "out"),
     "one_hot": _one_hot,
     "max_pool3d_with_indices": _max_pool3d,
     "max_pool3d_with_indices.out": _writing(_max_pool3d, "out", "indices"),

@@ -35,7 +35,7 @@ def compute(aten: AtenOp, arguments: Arguments) -> Any:
     if "value" in arguments:  # one turn of a loop
         term = arguments["tensor1"] / arguments["tensor2"] * arguments["value"]
         return arguments["self"].add_(term) if aten.written else arguments["self"] + term
-    add = torch.ops.aten._foreach_add_.List if aten.written else torch.ops.aten._foreach_add.List
+    add = torch_internals.overload("_foreach_add_.List" if aten.written else "_foreach_add.List")
     return add(arguments["self"], _terms(arguments))
 
 
