@@ -105,6 +105,10 @@ CASES = [
     ("910b", lambda: torch.zeros(2).index_put_([indices(2)], torch.ones(2), accumulate=True), set()),
     ("910b", lambda: torch.zeros(2).__setitem__(flags(2), 1), set()),
     ("910b", lambda: torch.zeros(2).index_put_([indices(2)], ones(2)), {"refused"}),
+    ("910b", lambda: nn.LSTM(4, 2).npu()(torch.ones(2, 1, 4)), {"refused"}),
+    ("910b", lambda: nn.GRU(4, 2)(ones(2, 1, 4)), {"refused"}),
+    # Served by torch_npu itself
+    ("910b", lambda: aten._fused_sdp_choice(*[ones(1, 1, 2, 8)] * 3), {"not_modelled"}),
     # To the host
     ("310p", lambda: shrunk("bilinear", 4), HOST),
     ("910b", lambda: shrunk("bicubic", 50), set()),
@@ -154,6 +158,16 @@ CASES = [
 @pytest.mark.parametrize(("arch", "code", "expected"), CASES, ids=range(len(CASES)))
 def test_routes(arch, code, expected):
     assert kinds(code, arch) == expected
+
+
+def test_the_copies_that_torch_npu_serves_itself():
+    def code():
+        x = aten._copy_from_and_resize(torch.arange(3.0), ones(0))
+        clone = aten._lazy_clone(x)
+        x.zero_()
+        assert (clone.device.type, clone.tolist()) == ("npu", [0, 1, 2])
+
+    assert not checked(code).findings
 
 
 def test_an_lstm_of_mixed_dtypes_takes_the_aclop_path():

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend
 
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device.undecomposed import run_whole
@@ -41,6 +42,14 @@ def _attention(*args: Any, **kwargs: Any) -> torch.Tensor:
     return result
 
 
+def _back_end(*args: Any, **kwargs: Any) -> int:
+    """torch_npu answers this query itself, with no launch and no copy."""
+    message = "which attention back end torch_npu names is not known, so the check names the plain one"
+    state.report("not_modelled", message, aten="aten::_fused_sdp_choice")
+    return SDPBackend.MATH.value
+
+
 def register() -> None:
+    torch_internals.register("_fused_sdp_choice", _back_end)
     for key in (torch_internals.KEY, torch_internals.AUTOGRAD_KEY):
         torch_internals.register("scaled_dot_product_attention", _attention, key)

@@ -79,6 +79,15 @@ def _copy(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool = False) -> t
     return dst
 
 
+def _copy_and_resize(src: torch.Tensor, dst: torch.Tensor) -> torch.Tensor:
+    return _copy(dst.resize_(src.shape), src)
+
+
+def _lazy_clone(x: torch.Tensor) -> torch.Tensor:
+    """It launches nothing, as the chip's tensors share their memory until one is written."""
+    return kernel.new_tensor(on_host(x).clone(), memory_of(x).is_placeholder)
+
+
 def _to_copy(x: torch.Tensor, non_blocking: bool = False, **options: Any) -> torch.Tensor:
     destination = (options.get("device") or x.device).type
     if destination == "npu" and options.get("memory_format") in allocations.CHANNELS_LAST:
@@ -101,5 +110,7 @@ def _read(x: torch.Tensor) -> Any:
 
 def register() -> None:
     allocations.register_kernel("copy_", _copy)
+    allocations.register_kernel("_copy_from_and_resize", _copy_and_resize)
+    allocations.register_kernel("_lazy_clone", _lazy_clone)
     allocations.register_kernel("_to_copy", _to_copy)
     allocations.register_kernel("_local_scalar_dense", _read)

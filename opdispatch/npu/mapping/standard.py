@@ -15,6 +15,7 @@ from opdispatch.reports.session import Note
 
 _ONLY_IN_ATEN = ("generator", "layout", "device", "pin_memory", "memory_format")
 _ONLY_IN_ACLNN = ("seed", "offset", "cube_math_type")
+_READ_ON_HOST = ("batch_sizes",)  # of a packed sequence
 
 
 def standard(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
@@ -26,14 +27,11 @@ def standard(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     op = target.registry.ops.get(name.lower())
     is_planned = op is not None and op.family is not None and not route.dtype_only
 
-    # Optimisers keep step counts and scalar lists on the host, and their ops read them there.
-    takes_lists = any(isinstance(arguments[each], list) for each in aten.tensors)
-    if is_planned or not takes_lists:
-        on_device = [*aten.tensors, *aten.outs]
-        if is_scalar_form and _is_host_scalar(arguments[aten.tensors[-1]]):
-            on_device.remove(aten.tensors[-1])
-        yield from refuse_host_tensors(aten, arguments, on_device, name)
-        arguments = arguments | {each: uploaded(arguments[each]) for each in on_device}
+    on_device = [each for each in (*aten.tensors, *aten.outs) if each not in _READ_ON_HOST]
+    if is_scalar_form and _is_host_scalar(arguments[aten.tensors[-1]]):
+        on_device.remove(aten.tensors[-1])
+    yield from refuse_host_tensors(aten, arguments, on_device, name)
+    arguments = arguments | {each: uploaded(arguments[each]) for each in on_device}
     if route.exact_out:
         yield from _refuse_other_out_dtype(aten, arguments, name)
 
