@@ -25,6 +25,7 @@ def finding(kind, message="a message", **fields):
         ("hidden_copy precision", RUN, "would run", "fine", 0),
         ("aicpu host_fallback", RUN, "would run, with slow fallbacks", "slow", 0),
         ("not_modelled porting", RUN, "would run once ported, as far as is modelled", "slow", 0),
+        ("", replace(RUN, calls={"not_modelled": 1}), "would run, as far as is modelled", "slow", 0),
         ("refused aicpu", RUN, "would be refused", "refused", 1),
         ("refused", replace(RUN, outcome="failed"), "would be refused", "refused", 3),
         ("aicpu", replace(RUN, outcome="failed"), "script failed", "refused", 3),

@@ -52,6 +52,8 @@ class Verdict:
     def of(cls, findings: Iterable[Finding], run: Run) -> "Verdict":
         own = [finding for finding in findings if finding.arch == run.arch]
         kinds = frozenset(finding.kind for finding in own)
+        if run.calls.get("not_modelled"):  # under jit_compile, such calls have no finding each
+            kinds |= {"not_modelled"}
         new_kinds = frozenset(finding.kind for finding in own if finding.new)
         return cls(run.outcome, run.used_device, kinds, new_kinds, bool(run.gaps))
 
