@@ -175,8 +175,8 @@ if {bool(ending)}: time.sleep(600)
     assert sorted(os.listdir(tmp_path)) == ["r.json", "script.py"] and od.Report.load(tmp_path / "r.json").findings
 
 
-def test_a_daemon_that_works_is_waited_for(tmp_path):
-    work = "end = time.monotonic() + 1.5\nwhile time.monotonic() < end: pass\n"
+def test_a_daemon_that_pauses_and_works_is_waited_for(tmp_path):
+    work = "time.sleep(2.5)\nend = time.monotonic() + 1.5\nwhile time.monotonic() < end: pass\n"
     done, report = checked(tmp_path, f"{HEAD}if os.fork(): os._exit(0)\nos.setsid()\n{work}{PORTING}")
     assert len(report["findings"]) == 1 and not causes(report), done.stderr
 

@@ -16,7 +16,7 @@ from opdispatch.checking.inbox import Inbox
 
 GRACE_SECONDS = 5  # between asking the processes to end and killing them
 LINGER_SECONDS = 30  # for which work may go on after the script has ended
-IDLE_SECONDS = 1  # without work, after which a process is not waited for
+IDLE_SECONDS = 5  # without work, after which a process is not waited for
 POLL_SECONDS = 0.02
 TORCH_LIBRARY = "libtorch_python"
 
