@@ -1,5 +1,7 @@
 """What torch_npu does before aclnn is reached: host tensors, detours, the aclop path and its errors."""
 
+import copy
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -106,6 +108,8 @@ CASES = [
     ("910b", lambda: torch.zeros(2).__setitem__(flags(2), 1), set()),
     ("910b", lambda: torch.zeros(2).index_put_([indices(2)], ones(2)), {"refused"}),
     ("910b", lambda: nn.LSTM(4, 2).npu()(torch.ones(2, 1, 4)), {"refused"}),
+    ("910b", lambda: torch.tensor(0.0).add_(ones()), {"refused"}),
+    ("910b", lambda: torch.tensor(0.0).mul_(ones()), {"refused"}),
     ("910b", lambda: nn.GRU(4, 2)(ones(2, 1, 4)), {"refused"}),
     # Served by torch_npu itself
     ("910b", lambda: aten._fused_sdp_choice(*[ones(1, 1, 2, 8)] * 3), {"not_modelled"}),
@@ -158,6 +162,22 @@ CASES = [
 @pytest.mark.parametrize(("arch", "code", "expected"), CASES, ids=range(len(CASES)))
 def test_routes(arch, code, expected):
     assert kinds(code, arch) == expected
+
+
+@pytest.mark.parametrize("compute", ["torch", "opdispatch"])
+def test_a_draw_on_the_device_needs_a_generator_of_the_device(compute):
+    def draw(generator):
+        torch.randn(2, device="npu", generator=generator)
+        torch.randperm(2, device="npu", generator=generator)
+        ones(2).multinomial(1, generator=generator)
+
+    def with_each_kind():
+        generator = torch.Generator("npu").manual_seed(1)
+        for each in (generator, generator.clone_state(), copy.deepcopy(generator), torch.npu.default_generators[0]):
+            draw(each)
+
+    assert "refused" not in kinds(with_each_kind, compute=compute)
+    assert "refused" in kinds(lambda: draw(torch.Generator()), compute=compute)
 
 
 def test_the_copies_that_torch_npu_serves_itself():

@@ -18,6 +18,10 @@ REMEMBERED_NODES = 1 << 16
 MOST_NODES_PER_CALL = 64  # any earlier ones were made by work on the host
 
 
+def _seeded_generator() -> torch.Generator:
+    return torch_internals.DeviceGenerator().manual_seed(torch.initial_seed())
+
+
 @dataclass
 class Device:
     """PyTorch has one `npu` in a process, so there is one of these."""
@@ -26,7 +30,7 @@ class Device:
     sessions: list[Session] = field(default_factory=list)  # the open checks; the innermost is last
     index: int = 0  # what torch.npu.set_device chose
     config: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(allow_internal_format=None))
-    generator: torch.Generator = field(default_factory=lambda: torch.Generator().manual_seed(torch.initial_seed()))
+    generator: torch.Generator = field(default_factory=_seeded_generator)
     peak_bytes: int = 0  # since torch.npu.reset_peak_memory_stats
 
     @property

@@ -4,6 +4,7 @@ A device tensor is a plain torch.Tensor whose storage points at a host storage, 
 decompositions are PyTorch's own. A kernel works on host aliases of its arguments.
 """
 
+import copy
 import functools
 import itertools
 import warnings
@@ -155,6 +156,32 @@ def pin_for_reducer() -> None:
         warnings.simplefilter("ignore")  # PyTorch warns when a kernel is replaced
         register("empty_strided", empty_strided, "CPU")
         register("is_pinned", is_pinned, "CPU")
+
+
+_device_generators: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by address
+
+
+class DeviceGenerator(torch.Generator):
+    """A CPU generator underneath, which is what the kernels need."""
+
+    def __init__(self) -> None:
+        _device_generators[self._cdata] = self  # type: ignore[attr-defined]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        _class, _device, state = super().__reduce__()
+        return DeviceGenerator, (), state
+
+    @property
+    def device(self) -> Any:
+        return Device("npu", 0)
+
+    def clone_state(self) -> "DeviceGenerator":
+        return copy.copy(self)
+
+
+def as_given(generator: Any) -> Any:
+    """The script's own object. PyTorch hands a kernel a new one, which is always the CPU's."""
+    return _device_generators.get(generator._cdata, generator)
 
 
 def overload(name: str) -> Any:

@@ -12,13 +12,10 @@ from opdispatch.core.errors import refusal
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device.undecomposed import as_op, run_whole
 from opdispatch.npu.mapping.calls import dtype_name
+from opdispatch.planning.l2.attention import BOTTOM_RIGHT_CAUSAL, TOP_LEFT_CAUSAL
 
 # The permutation that gives [batch, heads, sequence, size] from each layout, once the heads are split off.
 _ORDERS = {"BNSD": (0, 1, 2, 3), "BSND": (0, 2, 1, 3), "BSH": (0, 2, 1, 3), "SBH": (1, 2, 0, 3)}
-
-# Values of sparse_mode.
-_TOP_LEFT_CAUSAL = 2
-_BOTTOM_RIGHT_CAUSAL = 3
 
 
 def _rms_norm(x: torch.Tensor, gamma: torch.Tensor, epsilon: float) -> tuple[torch.Tensor, torch.Tensor]:
@@ -45,8 +42,8 @@ def _swiglu(x: torch.Tensor, dim: int) -> torch.Tensor:
 def _attend(q: Any, k: Any, v: Any, pse: Any, hidden: Any, scale: float, dropout: float, mode: int) -> torch.Tensor:
     """On [batch, heads, sequence, size]. `hidden` is true where a key may not be seen."""
     rows, columns = q.shape[2], k.shape[2]
-    if hidden is not None and mode in (_TOP_LEFT_CAUSAL, _BOTTOM_RIGHT_CAUSAL):
-        diagonal = 1 if mode == _TOP_LEFT_CAUSAL else 1 + columns - rows
+    if hidden is not None and mode in (TOP_LEFT_CAUSAL, BOTTOM_RIGHT_CAUSAL):
+        diagonal = 1 if mode == TOP_LEFT_CAUSAL else 1 + columns - rows
         hidden = torch.ones(rows, columns, dtype=torch.bool, device=q.device).triu(diagonal)
     bias = None if pse is None else pse * scale
     if hidden is not None:
@@ -130,7 +127,7 @@ def npu_fusion_attention(
 ) -> tuple[Any, ...]:
     """Only the first result is computed. The softmax statistics are empty."""
     layout = input_layout.upper()
-    if layout not in (*_ORDERS, "TND") or sparse_mode > _BOTTOM_RIGHT_CAUSAL or prefix or padding_mask is not None:
+    if layout not in (*_ORDERS, "TND") or sparse_mode > BOTTOM_RIGHT_CAUSAL or prefix or padding_mask is not None:
         raise state.not_simulated(
             f"npu_fusion_attention with layout {layout}, sparse_mode {sparse_mode}, a prefix or padding"
         )

@@ -3,15 +3,7 @@
 from typing import Any
 
 from opdispatch.npu.compat.cuda import redirected
-from opdispatch.npu.torch_internals import Device, RealGenerator
-
-
-class _DeviceGenerator(RealGenerator):
-    """A CPU generator underneath, which is what the kernels need."""
-
-    @property
-    def device(self) -> Any:
-        return Device("npu", 0)
+from opdispatch.npu.torch_internals import Device, DeviceGenerator, RealGenerator
 
 
 class _GeneratorType(type(RealGenerator)):  # type: ignore[misc]
@@ -20,7 +12,7 @@ class _GeneratorType(type(RealGenerator)):  # type: ignore[misc]
 
     def __call__(cls, device: Any = "cpu") -> Any:
         if Device(redirected(device)).type == "npu":
-            return _DeviceGenerator()
+            return DeviceGenerator()
         return RealGenerator(device)
 
 

@@ -39,7 +39,11 @@ class AtenCall:
         if isinstance(value, list | tuple):
             self._key_parts.append(len(value))
             return [self._on_host(member) for member in value]
-        self._key_parts += type(value), None if isinstance(value, torch_internals.RealGenerator) else value
+        if isinstance(value, torch_internals.RealGenerator):
+            generator = torch_internals.as_given(value)
+            self._key_parts.append(type(generator))
+            return generator
+        self._key_parts += type(value), value
         return value
 
     def _alias(self, tensor: torch.Tensor) -> torch.Tensor:

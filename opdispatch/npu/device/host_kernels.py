@@ -14,7 +14,7 @@ from opdispatch.npu.mapping.calls import tensors_in
 aten = torch.ops.aten
 Function = Callable[..., Any]
 
-_RENORM_EPSILON = 1e-7
+RENORM_EPSILON = 1e-7  # PyTorch adds this to a norm before it divides by it
 
 
 def _by_channel(values: Tensor | None, x: Tensor, default: float = 0) -> Any:
@@ -124,7 +124,7 @@ def _renorm(x: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
         return aten.renorm(x, p, dim, maxnorm)
     aten.renorm(x.to("meta"), 1, dim, maxnorm)  # for PyTorch's other checks
     counts = (x != 0).sum([axis for axis in range(x.dim()) if axis != dim % x.dim()], keepdim=True).to(x.dtype)
-    return torch.where(counts > maxnorm, x * maxnorm / (counts + _RENORM_EPSILON), x)
+    return torch.where(counts > maxnorm, x * maxnorm / (counts + RENORM_EPSILON), x)
 
 
 def _depthwise_convolution(x: Tensor, weight: Tensor, kernel_size: Any, bias: Any, *geometry: Any) -> Tensor:

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 
 from opdispatch.npu import state, torch_internals
+from opdispatch.npu.device.host_kernels import RENORM_EPSILON
 from opdispatch.npu.mapping.calls import dtype_name
 
 aten = torch.ops.aten
-
-_RENORM_EPSILON = 1e-7  # PyTorch adds this to a norm before it divides by it
 
 
 def _needs_grad(x: Tensor) -> bool:
@@ -40,7 +39,7 @@ class _Renorm(torch.autograd.Function):
         (through_norm,) = torch.autograd.grad(
             norm, wide, along_x, create_graph=is_differentiated_again, materialize_grads=True
         )
-        inverse = (norm + _RENORM_EPSILON).reciprocal()
+        inverse = (norm + RENORM_EPSILON).reciprocal()
         if_scaled = maxnorm * inverse * (grad - inverse * through_norm)
         return torch.where(norm > maxnorm, aten.to(if_scaled, grad.dtype), grad), None, None, None
 

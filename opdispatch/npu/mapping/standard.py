@@ -64,7 +64,7 @@ def _with_host_scalars(aten: AtenOp, arguments: Arguments, target: Target) -> tu
     facts, route, op = target.aten, aten.route(target), aten.aclnn_op(target)
     if names := _uploaded_inputs(aten, arguments, route):
         return op, arguments | {name: uploaded(arguments[name]) for name in names}
-    scalars = [name for name in aten.tensors if _is_host_scalar(arguments[name])]
+    scalars = [name for name in aten.tensors if name not in aten.written and _is_host_scalar(arguments[name])]
     if not scalars or route.scalar_op is None:
         return op, arguments
     first, last = aten.tensors[0], aten.tensors[-1]

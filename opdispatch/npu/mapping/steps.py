@@ -46,3 +46,10 @@ def refuse_host_tensors(aten: AtenOp, arguments: Arguments, names: Iterable[str]
     if on_host:
         message = f"{on_host[0]} is on the CPU, and torch_npu expects all tensors of {aten.name} on the same device"
         yield Note("refused", message, f'move {on_host[0]} with .to("npu")', op)
+
+
+def refuse_host_generator(aten: AtenOp, arguments: Arguments, op: str) -> Steps:
+    generator = arguments.get("generator")
+    if generator is not None and generator.device.type == "cpu":
+        message = f"generator is the CPU's, and {aten.name} on the device takes only one of the device"
+        yield Note("refused", message, 'make it with torch.Generator("npu")', op)

@@ -20,6 +20,7 @@ from opdispatch.npu.mapping.adapters import (
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, Steps
 from opdispatch.npu.mapping.detours import detour_of
 from opdispatch.npu.mapping.standard import standard
+from opdispatch.npu.mapping.steps import refuse_host_generator
 from opdispatch.registry.target import Target
 from opdispatch.reports.session import Note
 
@@ -106,7 +107,10 @@ def steps_of(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     detour = detour_of(aten, arguments, target)
     if detour is not None:
         yield from detour
-    elif adapter and (route.op or not aten.needs_route):
+        return
+    if route.op:
+        yield from refuse_host_generator(aten, arguments, route.op)
+    if adapter and (route.op or not aten.needs_route):
         yield from adapter(aten, arguments, target)
     elif route.op:
         yield from standard(aten, arguments, target)
