@@ -1,4 +1,4 @@
-"""Findings and reports, and their file. docs/check.md gives its format."""
+"""Findings and reports, and their file. docs/report-file.md gives its format."""
 
 import dataclasses
 import json
