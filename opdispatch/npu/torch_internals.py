@@ -165,7 +165,7 @@ class DeviceGenerator(torch.Generator):
     """A CPU generator underneath, which is what the kernels need."""
 
     def __init__(self) -> None:
-        _device_generators[self._cdata] = self  # type: ignore[attr-defined]
+        _device_generators[self._cdata] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
         _class, _device, state = super().__reduce__()
