@@ -89,7 +89,8 @@ def _is_built_in(op: Op) -> bool:
 
 def _register(op: Op, dtypes: Dtypes | None, aicore: Dtypes | None, has_twin: bool) -> None:
     tensors = [parameter.name for parameter in op.signature.parameters if parameter.kind == "Tensor"]
-    with registry.amending() as facts:
+
+    def add_to(facts: Registry) -> None:
         known = facts.ops.get(op.name.lower())
         if known and _is_built_in(known):
             raise DispatchError(f"{known.name} is built in; give your op another name, or amend it with an overlay")
@@ -101,12 +102,16 @@ def _register(op: Op, dtypes: Dtypes | None, aicore: Dtypes | None, has_twin: bo
         is_taken = op.name in facts.kernels and not (known and known.can_run and known.kernel == op.name)
         kernel = f"Custom{op.name}" if is_taken else op.name
         facts.kernels[kernel] = Kernel(kernel, fast if aicore is None else parse_dtypes(facts, aicore))
-        op = facts.ops[op.name.lower()] = replace(op, kernel=kernel, accepts=dict.fromkeys(tensors, accepted))
+        added = replace(op, kernel=kernel, accepts=dict.fromkeys(tensors, accepted))
+        facts.ops[op.name.lower()] = added
         twin = facts.ops.get(f"inplace{op.name.lower()}")
         if has_twin and twin and _is_built_in(twin):
             raise DispatchError(f"its twin would replace {twin.name}, which is built in; give your op another name")
         if has_twin:
-            facts.ops[f"inplace{op.name.lower()}"] = replace(op, name=f"Inplace{op.name}", twin_of=op.name)
+            facts.ops[f"inplace{op.name.lower()}"] = replace(added, name=f"Inplace{op.name}", twin_of=op.name)
+
+    with registry.amending() as facts:
+        facts.apply(add_to)
 
 
 def pointwise_op(

@@ -16,7 +16,7 @@ from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
 from opdispatch.core.specs import TensorSpec, Timing
 from opdispatch.planning import pipeline
 from opdispatch.planning.ir import Plan
-from opdispatch.registry.scope import chosen_arch, current_target
+from opdispatch.registry.scope import chosen_arch, chosen_release, current_target
 from opdispatch.registry.target import Target
 from opdispatch.runtime import backends, fusion
 from opdispatch.runtime.overlap import check_outs
@@ -76,7 +76,7 @@ def execute(
     chosen = chosen_arch.get() if arch is None else arch
     try:
         layouts = _fast_path.fingerprint(args if out is None else with_out(args, out))
-        key = (registry.in_force, chosen, op, api, fuse, layouts)
+        key = (registry.in_force, chosen_release.get(), chosen, op, api, fuse, layouts)
         shortcut = _fast_path.shortcuts.get(key)
         if type(shortcut) is list:
             shortcut = _fast_path.shortcuts.get(_fast_path.with_attributes(key, args, shortcut))
@@ -94,6 +94,7 @@ def execute(
         except DispatchError:
             checked(op, args, kwargs, out, current_target(arch), api)  # a first call's error comes before a run's
             raise
+    in_force = registry.current()
     target = current_target(arch)
     with reporting_lack_of_memory(op):
         call = bind(op, args, kwargs, out, target, api)
@@ -106,7 +107,7 @@ def execute(
     if not has_shortcut and is_by_position and is_direct and has_named_arch:
         with contextlib.suppress(TypeError):  # an option that cannot be hashed
             runner = runner_for(plan, bool(fuse), backends.host)
-            _fast_path.add((target.registry, chosen, op, api, fuse), args, out, call, runner)
+            _fast_path.add((in_force, chosen_release.get(), chosen, op, api, fuse), args, out, call, runner)
     return result
 
 

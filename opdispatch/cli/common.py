@@ -24,6 +24,11 @@ def _load_overlays(paths: list[Path] | None) -> list[Path] | None:
 
 
 Arch = Annotated[str | None, typer.Option(help="The architecture, by any of its names: 910b, A2, 310P3.")]
+ReleaseName = Annotated[
+    str | None,
+    typer.Option("--release", help="The torch_npu release or its pip version: 7.3.0, 2.7.1.post2."),
+]
+CannVersion = Annotated[str | None, typer.Option("--cann", help="The CANN version, if not the release's own: 8.5.0.")]
 RegistryFiles = Annotated[
     list[Path] | None,
     typer.Option(

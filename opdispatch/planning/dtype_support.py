@@ -67,9 +67,11 @@ def _support(op: Op, target: Target, dtype: str) -> Support | None:
     return core
 
 
-def supported_dtypes(op: str, arch: str | None = None) -> dict[str, str]:
+def supported_dtypes(
+    op: str, arch: str | None = None, *, release: str | None = None, cann: str | None = None
+) -> dict[str, str]:
     """From each dtype that a plain call accepts to "AiCore", "AiCpu", "ViewCopy", or "accepted" if that is unknown."""
-    target = scope.current_target(arch)
+    target = scope.current_target(arch, release, cann)
     return dict(support_on(target, target.registry.op(op)))
 
 

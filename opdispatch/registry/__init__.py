@@ -27,15 +27,15 @@ def current() -> Registry:
 
 
 def _read() -> Registry:
-    from opdispatch.registry.loader import load
-    from opdispatch.registry.schema import BuiltIn
+    from opdispatch.registry.loader import load_built_in, load_overlay
 
     with _lock:
         if in_force is None:
             registry = Registry()
-            load(registry, BUILT_IN, BuiltIn)
+            load_built_in(registry, BUILT_IN)
             for path in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
-                load(registry, Path(path))
+                registry = registry.copy()  # releases start from the built-in one
+                load_overlay(registry, Path(path))
             install(registry)
     return current()
 
@@ -56,7 +56,7 @@ def amending() -> Iterator[Registry]:
 
 def load_registry(path: str | os.PathLike[str]) -> None:
     """Amend the facts with an overlay YAML, for the whole process. A bad file changes nothing."""
-    from opdispatch.registry.loader import load
+    from opdispatch.registry.loader import load_overlay
 
     with amending() as registry:
-        load(registry, as_path(path))
+        load_overlay(registry, as_path(path))

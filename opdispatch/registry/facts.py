@@ -3,7 +3,7 @@
 import copy
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -12,6 +12,7 @@ from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import unknown
 from opdispatch.core.signature import Signature
 from opdispatch.registry.options import Options
+from opdispatch.registry.releases import Release
 from opdispatch.registry.traits import Traits
 
 if TYPE_CHECKING:
@@ -145,6 +146,10 @@ class Registry:
         self.overlays: list[Path] = []
         self.spellings: dict[str, str] = {}
         self.aten_amendments: tuple[AtenSource, ...] = ()  # the later overrides the earlier
+        self.release = Release()
+        self._built_in = self  # with no release's deltas and none of the user's changes
+        self._changes: tuple[Callable[[Registry], None], ...] = ()  # the user's, in order
+        self._by_release = {self.release: self}  # shared by the registries that have the same changes
         self.aten = functools.cache(self._aten)
         self.dtypes = functools.cache(self._dtypes)
         self.options = functools.cache(self._options)
@@ -153,9 +158,33 @@ class Registry:
         """One that can be amended while calls still use this one."""
         copied = Registry()
         for name, value in vars(self).items():
-            if name not in ("aten", "dtypes", "options"):  # the copy has caches of its own
-                setattr(copied, name, copy.copy(value))
+            if name not in ("aten", "dtypes", "options", "_by_release"):  # the copy has caches of its own
+                setattr(copied, name, value if name == "_built_in" else copy.copy(value))
         return copied
+
+    def apply(self, change: Callable[["Registry"], None]) -> None:
+        """Make a change of the user's, and keep it to make again on top of any release."""
+        change(self)
+        self._changes += (change,)
+
+    def under(self, release: Release) -> "Registry":
+        """The built-in facts, then this release's deltas, then the user's changes."""
+        if release not in self._by_release:
+            from opdispatch.registry.loader import load_delta
+            from opdispatch.registry.releases.catalogue import delta_files
+
+            facts = self._built_in.copy()
+            facts.release, facts._by_release = release, self._by_release
+            for path in delta_files(release):
+                load_delta(facts, path)
+            for change in self._changes:
+                facts.apply(change)
+            self._by_release.setdefault(release, facts)  # another thread may have been quicker
+        return self._by_release[release]
+
+    def known_chips(self) -> list[Architecture]:
+        """Those that the release knows. An overlay's chip follows the one that it extends."""
+        return [arch for arch in self.architectures.values() if arch.is_among(self.release.chips)]
 
     def _aten(self, arch: Architecture) -> "AtenFacts":
         """What torch_npu does on one chip. Most commands never ask, so aten.yaml is read only here."""

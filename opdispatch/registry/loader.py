@@ -1,9 +1,10 @@
 """Adding a file to a registry. A later file amends what the earlier ones said."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,23 +22,66 @@ MAX_FILES = 64
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def load(registry: Registry, path: Path, model: type[Overlay] = Overlay) -> None:
-    """Add a file and those that it includes."""
-    paths, loaders = [path], []
+class _File(NamedTuple):
+    document: Document
+    content: Overlay
+
+
+def _read(path: Path, model: type[Overlay], is_built_in: bool) -> _File:
+    document = Document(path, is_built_in)
+    data = {} if document.data is None else document.data
+    if isinstance(data, dict):  # a section whose lines are all commented out reads as null
+        data = {key: value for key, value in data.items() if value is not None}
+        if isinstance(version := data.get("version"), int) and version > 1:
+            raise document.error(["version"], f"this release reads version 1, not {version}")
+    return _File(document, validated(model, data, document))
+
+
+def _read_with_includes(path: Path, model: type[Overlay], is_built_in: bool) -> list[_File]:
+    paths, files = [path], []
     for each in paths:
         if len(paths) > MAX_FILES:
             raise DispatchError(f"{path} includes itself, or more than {MAX_FILES} files")
-        loaders.append(_Loader(registry, Document(each, is_built_in=model is BuiltIn), model))
-        loaders[-1].file.source = loaders[-1].file.source or loaders[0].file.source
-        paths += [each.parent / name for name in loaders[-1].file.include]
+        files.append(_read(each, model, is_built_in))
+        content = files[-1].content
+        content.source = content.source or files[0].content.source
+        paths += [each.parent / name for name in content.include]
+    return files
+
+
+def _add(files: Sequence[_File], registry: Registry) -> None:
+    loaders = [_Loader(registry, file) for file in files]
     for loader in loaders:
         loader.add()
     for loader in loaders:
         loader.check_references()
-    if any(loader.file.aten for loader in loaders):
+
+
+def load_built_in(registry: Registry, path: Path) -> None:
+    _add(_read_with_includes(path, BuiltIn, is_built_in=True), registry)
+
+
+@functools.cache
+def _read_delta(path: Path) -> list[_File]:
+    return _read_with_includes(path, Overlay, is_built_in=True)
+
+
+def load_delta(registry: Registry, path: Path) -> None:
+    """Add how a release differs from the next newer one."""
+    _add(_read_delta(path), registry)
+
+
+def load_overlay(registry: Registry, path: Path) -> None:
+    """Add a user's file and those that it includes. They are read once, and hold under every release."""
+    files, resolved = _read_with_includes(path, Overlay, is_built_in=False), path.resolve()
+
+    def add_to(facts: Registry) -> None:
+        _add(files, facts)
+        facts.overlays.append(resolved)
+
+    registry.apply(add_to)
+    if any(file.content.aten for file in files):
         registry.aten(registry.architecture(registry.default_architecture))  # finds the mistakes for every chip
-    if model is Overlay:
-        registry.overlays.append(path.resolve())
 
 
 def _arguments(op: Op) -> list[str]:
@@ -59,16 +103,10 @@ def validated(model: type[Model], data: object, document: Document) -> Model:
 
 
 class _Loader(ListReader):
-    def __init__(self, registry: Registry, document: Document, model: type[Overlay]) -> None:
-        super().__init__(registry, document.error)
-        self.is_overlay = model is not BuiltIn
-        data = {} if document.data is None else document.data
-        if isinstance(data, dict):  # a section whose lines are all commented out reads as null
-            data = {key: value for key, value in data.items() if value is not None}
-            if isinstance(version := data.get("version"), int) and version > 1:
-                raise document.error(["version"], f"this release reads version 1, not {version}")
-        self.document = document
-        self.file = validated(model, data, document)
+    def __init__(self, registry: Registry, file: _File) -> None:
+        super().__init__(registry, file.document.error)
+        self.document, self.file = file
+        self.is_overlay = not isinstance(self.file, BuiltIn)
 
     def add(self) -> None:
         registry, file = self.registry, self.file

@@ -1,4 +1,4 @@
-"""The chosen architecture, which belongs to a thread or task."""
+"""The chosen architecture and release, which belong to a thread or task."""
 
 import contextlib
 import functools
@@ -8,9 +8,12 @@ from contextvars import ContextVar
 
 from opdispatch import registry
 from opdispatch.core.errors import DispatchError
+from opdispatch.registry.facts import Architecture, Registry
+from opdispatch.registry.releases import Release
 from opdispatch.registry.target import Target
 
 chosen_arch: ContextVar[str | None] = ContextVar("opdispatch.arch", default=None)
+chosen_release: ContextVar[Release | None] = ContextVar("opdispatch.release", default=None)
 
 
 @functools.cache
@@ -18,24 +21,38 @@ def _arch_from_environment() -> str:
     return os.environ.get("OPDISPATCH_ARCH", "").strip()
 
 
-def current_target(arch: str | None = None) -> Target:
-    """The registry in force, with this chip, or else `use_arch`'s, the environment's or the default one."""
-    facts = registry.current()
+def _architecture(facts: Registry, arch: str | None) -> Architecture:
     name = chosen_arch.get() if arch is None else arch
     if name is not None:
-        return Target(facts, facts.architecture(name))
+        return facts.architecture(name)
     try:
-        return Target(facts, facts.architecture(_arch_from_environment() or facts.default_architecture))
+        return facts.architecture(_arch_from_environment() or facts.default_architecture)
     except DispatchError as error:
         raise DispatchError(f"OPDISPATCH_ARCH: {error}") from None
 
 
+def current_facts(release: str | None = None, cann: str | None = None) -> Registry:
+    """The registry in force, under this release and CANN, or else `use_arch`'s or the latest."""
+    facts = registry.current()
+    return facts.under((chosen_release.get() or facts.release).amended(release, cann))
+
+
+def current_target(arch: str | None = None, release: str | None = None, cann: str | None = None) -> Target:
+    """`current_facts` with this chip, or else `use_arch`'s, the environment's or the default one."""
+    facts = current_facts(release, cann)
+    return Target(facts, _architecture(facts, arch))
+
+
 @contextlib.contextmanager
-def use_arch(name: str) -> Iterator[str]:
-    """Make this the architecture of calls that name none. Yields its full name."""
-    full_name = registry.current().architecture(name).name
-    token = chosen_arch.set(full_name)
+def use_arch(name: str | None = None, *, release: str | None = None, cann: str | None = None) -> Iterator[str]:
+    """Make this the architecture of calls that name none, and this their release. Yields the chip's full name.
+
+    What is left out stays as it is, but a release brings its own CANN.
+    """
+    target = current_target(name, release, cann)
+    arch_token, release_token = chosen_arch.set(target.arch.name), chosen_release.set(target.release)
     try:
-        yield full_name
+        yield target.arch.name
     finally:
-        chosen_arch.reset(token)
+        chosen_arch.reset(arch_token)
+        chosen_release.reset(release_token)

@@ -52,6 +52,7 @@ class Session:
         if compute not in COMPUTE_MODES:
             raise unknown("compute mode", compute, COMPUTE_MODES)
         self._target = scope.current_target(arch)
+        self._in_force = registry.in_force
         self.compute = compute
         self.strict = strict
         self.memory = memory
@@ -68,8 +69,9 @@ class Session:
     @property
     def target(self) -> Target:
         """The check's chip with the facts in force, which the script may amend as it runs."""
-        if self._target.registry is not registry.in_force:
-            self._target = scope.current_target(self._target.arch.name)
+        if self._in_force is not registry.in_force:
+            self._in_force, release = registry.in_force, self._target.release
+            self._target = scope.current_target(self._target.arch.name, release.asked, release.asked_cann)
         return self._target
 
     def restart(self) -> None:
