@@ -1,5 +1,6 @@
 """`pytest --ascend=910b` fails the tests that the chip would refuse. Without the option this does nothing."""
 
+import argparse
 import contextlib
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -8,21 +9,34 @@ import pytest
 
 import opdispatch
 
+_CHECKER = "opdispatch-checker"
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--ascend", metavar="ARCH", help="simulate this Ascend chip, and fail the tests that it refuses")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A conftest file may look for the device, and its `import torch` would load a real torch_npu."""
+    _start(early_config, early_config.known_args_namespace)
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    arch = config.getoption("--ascend")
-    if arch:
-        stack = contextlib.ExitStack()
-        try:
-            report = stack.enter_context(opdispatch.check(arch))  # conftest files and plugins look for the device too
-        except opdispatch.DispatchError as error:
-            raise pytest.UsageError(f"--ascend: {error}") from None
-        config.add_cleanup(stack.close)
-        config.pluginmanager.register(_Checker(arch, report))
+    """Where a conftest file names this plugin, that hook comes too early."""
+    _start(config, config.option)
+
+
+def _start(config: pytest.Config, options: argparse.Namespace) -> None:
+    if not options.ascend or config.pluginmanager.has_plugin(_CHECKER):
+        return
+    stack = contextlib.ExitStack()
+    try:
+        report = stack.enter_context(opdispatch.check(options.ascend))
+    except opdispatch.DispatchError as error:
+        raise pytest.UsageError(f"--ascend: {error}") from None
+    config.add_cleanup(stack.close)
+    config.pluginmanager.register(_Checker(options.ascend, report), _CHECKER)
 
 
 class _Checker:
@@ -43,6 +57,11 @@ class _Checker:
         self.seen += len(findings)
         refused = [finding for finding in findings if finding.kind == "refused"]
         return str(opdispatch.Report(refused, self.report.runs, self.report.facts_date)) if refused else None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self) -> None:
+        if refusals := self._new_refusals():  # in a conftest file
+            pytest.exit(refusals, pytest.ExitCode.TESTS_FAILED)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, Any, Any]:

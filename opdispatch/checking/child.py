@@ -17,6 +17,7 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
+from opdispatch.checking import real_torch_npu
 from opdispatch.checking.link import Link
 from opdispatch.checking.updates import Sender
 from opdispatch.reports import sites
@@ -103,6 +104,7 @@ class Child:
             self.session.run.last_seen = sites.place(site)
 
     def simulate(self) -> None:
+        real_torch_npu.require_not_imported()
         from torch.optim.optimizer import register_optimizer_step_post_hook
 
         from opdispatch.npu import simulating
@@ -146,8 +148,9 @@ class AfterTorch:
             execute = spec.loader.exec_module
 
             def execute_then_simulate(module: ModuleType) -> None:
-                execute(module)
-                self.child.simulate()
+                with real_torch_npu.not_autoloaded():
+                    execute(module)
+                    self.child.simulate()
 
             spec.loader.exec_module = execute_then_simulate  # type: ignore[method-assign]
         return spec

@@ -2,8 +2,10 @@
 
 import contextlib
 import importlib.util
+import sys
 from collections.abc import Iterator
 
+from opdispatch.checking import real_torch_npu
 from opdispatch.core.errors import DispatchError
 from opdispatch.reports.model import Report
 from opdispatch.reports.session import Session, parse_size
@@ -12,6 +14,21 @@ from opdispatch.reports.session import Session, parse_size
 def require_torch() -> None:
     if importlib.util.find_spec("torch") is None:
         raise DispatchError("check needs PyTorch; install opdispatch with its extra `torch`")
+
+
+@contextlib.contextmanager
+def _simulating(session: Session) -> Iterator[None]:
+    real_torch_npu.require_not_imported()
+    with contextlib.ExitStack() as stack:
+        with contextlib.ExitStack() as starting:
+            if "torch" not in sys.modules:
+                starting.enter_context(real_torch_npu.not_autoloaded())
+            from opdispatch.npu import simulating, state
+
+            if state.current_session() is None and real_torch_npu.installed_version():
+                stack.enter_context(real_torch_npu.hidden_from_children())
+            stack.enter_context(simulating(session))
+        yield
 
 
 @contextlib.contextmanager
@@ -24,7 +41,5 @@ def check(
     """
     session = Session(arch, compute, strict, parse_size(memory) if isinstance(memory, str) else memory)
     require_torch()
-    from opdispatch.npu import simulating
-
-    with simulating(session):
+    with _simulating(session):
         yield session.report

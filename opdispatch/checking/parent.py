@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opdispatch import registry
-from opdispatch.checking import link
+from opdispatch.checking import link, real_torch_npu
 from opdispatch.checking.command_lines import RUNNER
 from opdispatch.checking.family import POLL_SECONDS, Family
 from opdispatch.checking.inbox import Inbox
@@ -46,7 +46,7 @@ def _environment(target: Target, options: Options, inbox: Inbox) -> dict[str, st
         "OPDISPATCH_CHECK_ROOT": os.getcwd(),
         "OPDISPATCH_ARCH": arch,
         registry.VARIABLE: os.pathsep.join(map(str, target.registry.overlays)),
-        "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",  # a real torch_npu would take the device's name
+        **real_torch_npu.variables(),
     }
     settings = {"arch": arch, "variables": [link.VARIABLE, *variables], **inbox.link_settings(), **vars(options)}
     search_path = with_boot_folder(os.environ.get("PYTHONPATH"))

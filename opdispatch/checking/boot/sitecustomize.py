@@ -12,6 +12,8 @@ def _watch_for_torch() -> None:
     import runpy
 
     link = runpy.run_path(os.path.join(os.path.dirname(FOLDER), "link.py"))
+    if importlib.util.find_spec("torch_npu"):
+        sys.path.insert(0, os.path.join(os.path.dirname(FOLDER), "decoy"))
     sys.meta_path.insert(0, link["ReportTorchImport"](link["Link"]()))
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-import importlib
+import importlib.util
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
@@ -43,8 +43,16 @@ class _Finder:
         self._patches = patches  # those that an import makes, which end with the check
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        is_known = name in _MODULES or name.startswith(("torch_npu.npu", "torch.npu."))
-        return ModuleSpec(name, self, is_package=True) if is_known else None  # type: ignore[arg-type]
+        if name in _MODULES or name.startswith(("torch_npu.npu", "torch.npu.")):
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        if name.startswith("torch_npu.") and self._others_find(name, path):
+            raise ModuleNotFoundError(f"{name} is not simulated by opdispatch check", name=name)
+        return None
+
+    def _others_find(self, name: str, path: Any) -> bool:
+        """The hook of an editable install finds a real submodule by its name alone."""
+        later_finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        return any(finder.find_spec(name, path) for finder in later_finders)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return ModuleType(spec.name)
@@ -64,16 +72,24 @@ class _Finder:
             sys.modules[name] = torch_npu_api
 
 
+def _forget_modules() -> None:
+    for name in list(sys.modules):
+        if name.startswith(("torch_npu.", "torch.npu.")) or name == "torch_npu":
+            del sys.modules[name]
+
+
 @contextlib.contextmanager
 def importable() -> Iterator[None]:
     patches = contextlib.ExitStack()
     finder = _Finder(patches)
+    _forget_modules()
     sys.meta_path.insert(0, finder)
     try:
         yield
     finally:
         patches.close()
         sys.meta_path.remove(finder)
-        for name in list(sys.modules):
-            if name.startswith(("torch_npu.", "torch.npu.")) or name == "torch_npu":
-                del sys.modules[name]
+        _forget_modules()
+        if importlib.util.find_spec("torch_npu"):
+            # The device's name stays taken, so the real package must seem absent from now on.
+            sys.modules["torch_npu"] = None  # type: ignore[assignment]
