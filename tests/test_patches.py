@@ -185,7 +185,7 @@ def test_a_line_has_a_branch_if_a_condition_lies_on_it():
 
 
 PACKAGE = Path(od.__file__).parent
-INTERNALS = PACKAGE / "npu" / "torch_internals.py"
+INTERNALS = PACKAGE / "npu" / "torch_internals"
 
 
 def is_private(name):
@@ -218,8 +218,9 @@ def private_torch_names(source, known=frozenset({"_schema"})):
 def test_pytorch_s_private_names_stand_in_one_module():
     sample = "import torch.nn as nn\nfrom torch.utils import _pytree\nnn.Module._apply, op._schema, self._mine"
     assert private_torch_names(sample) == {"_pytree", "_apply", "_schema"}
-    known = private_attributes(ast.parse(INTERNALS.read_text())) | {"_schema"}
-    found = {path: private_torch_names(path.read_text(), known) for path in PACKAGE.rglob("*.py") if path != INTERNALS}
+    inside = set(INTERNALS.glob("*.py"))
+    known = {"_schema"}.union(*(private_attributes(ast.parse(path.read_text())) for path in inside))
+    found = {path: private_torch_names(path.read_text(), known) for path in set(PACKAGE.rglob("*.py")) - inside}
     assert not {path.name: names for path, names in found.items() if names}
 
 

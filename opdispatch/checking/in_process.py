@@ -1,19 +1,21 @@
 """`od.check`: a check of code that runs in this process."""
 
 import contextlib
-import importlib.util
+import functools
 import sys
+import warnings
 from collections.abc import Iterator
 
+from opdispatch import installed_torch
 from opdispatch.checking import real_torch_npu
-from opdispatch.core.errors import DispatchError
 from opdispatch.reports.model import Report
 from opdispatch.reports.session import Session, parse_size
 
 
-def require_torch() -> None:
-    if importlib.util.find_spec("torch") is None:
-        raise DispatchError("check needs PyTorch; install opdispatch with its extra `torch`")
+@functools.cache
+def _require_torch() -> None:
+    if warning := installed_torch.prepare():
+        warnings.warn(warning, stacklevel=4)  # past `check` and its context manager
 
 
 @contextlib.contextmanager
@@ -40,6 +42,6 @@ def check(
     With `strict`, a refusal raises a DispatchError at the calling line, as the chip would.
     """
     session = Session(arch, compute, strict, parse_size(memory) if isinstance(memory, str) else memory)
-    require_torch()
+    _require_torch()
     with _simulating(session):
         yield session.report

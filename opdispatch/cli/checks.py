@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
-from opdispatch.cli.common import PROSE_WIDTH, RegistryFiles, complain, show
+from opdispatch.cli.common import PROSE_WIDTH, RegistryFiles, complain, show, warn
 from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.output import files
 from opdispatch.output.statuses import ExitStatus, worst
@@ -73,8 +73,8 @@ def check(
 
     The script really runs, and writes the files that it would write.
     """
+    from opdispatch import installed_torch
     from opdispatch.checking import parent
-    from opdispatch.checking.in_process import require_torch
     from opdispatch.checking.launching import python_arguments
     from opdispatch.reports.html import page
     from opdispatch.reports.model import Report, mark_known
@@ -91,7 +91,8 @@ def check(
     options = parent.Options(compute, steps, timeout, parse_size(memory) if memory else None, trace=bool(trace or html))
     known = Report.load(baseline) if baseline else None
     files.require_writable([report, html, trace], spared=[Path(arguments[0])])
-    require_torch()
+    if warning := installed_torch.prepare():
+        warn(warning)
 
     found, recorded = parent.run_checked(arguments, targets, options)
     found.command = encodable(shlex.join(command))

@@ -55,3 +55,7 @@ def show_json(data: Any) -> None:
 def complain(error: DispatchError) -> None:
     label = f"refused ({error.status})" if error.chip_refuses else "error"
     Console(stderr=True, soft_wrap=True).print(plain(f"{label}:", "bold red"), plain(error))
+
+
+def warn(message: str) -> None:
+    Console(stderr=True, soft_wrap=True).print(plain("warning:", "bold yellow"), plain(message))

@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import torch
-
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, switches, torch_internals
 from opdispatch.npu.compat import collectives, patches, torch_npu_api
@@ -80,8 +78,6 @@ def _install(facts: AtenFacts) -> None:
     """PyTorch keeps registrations for good, so the facts at the first check decide which ops it decomposes."""
     if state.device.is_installed:
         return
-    if not torch_internals.has_python_back_ends():
-        raise DispatchError(f"check needs torch 2.13 or later, and this is {torch.__version__}")
     if name := torch_internals.installed_device_name():
         raise DispatchError(f"this process already has the device {name!r}; set TORCH_DEVICE_BACKEND_AUTOLOAD=0")
     torch_internals.install(torch_npu_api)

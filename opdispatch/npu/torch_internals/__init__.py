@@ -1,4 +1,4 @@
-"""The `npu` device inside PyTorch. Every private name of PyTorch's is here, and nowhere else; tested with torch 2.13.
+"""The `npu` device inside PyTorch. Every private name of PyTorch's is in this package, and nowhere else.
 
 A device tensor is a plain torch.Tensor whose storage points at a host storage, so views, autograd, parameters and
 decompositions are PyTorch's own. A kernel works on host aliases of its arguments.
@@ -16,6 +16,8 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 import torch.jit._builtins
 from torch.utils import _device, _pytree
+
+from opdispatch.npu.torch_internals import versions
 
 aten = torch.ops.aten
 
@@ -109,9 +111,7 @@ def run_backward(*args: Any, **kwargs: Any) -> Any:
 
 def install(module: ModuleType) -> None:
     """Name the device. PyTorch cannot undo this."""
-    from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
-
-    _setup_privateuseone_for_python_backend("npu", module)
+    versions.set_up_device("npu", module)
     _libraries.update({name: torch.library.Library(name, "IMPL") for name in ("aten", "c10d", "_")})
     # With this, `parameter.data = ...` may change the device, so Module.to keeps tied weights tied.
     for key in (KEY, AUTOGRAD_KEY):
@@ -145,11 +145,10 @@ def is_pinned(tensor: torch.Tensor, device: Any = None) -> bool:
 @functools.cache
 def pin_for_reducer() -> None:
     """DDP's C++ asks for pinned memory when it looks for unused parameters. This slows the CPU's op, so it is late."""
-    original = torch.library.get_kernel("aten::empty_strided", "CPU")
-    keys = torch._C.DispatchKeySet(_CPU)
+    original = versions.host_empty_strided()
 
     def empty_strided(*args: Any, pin_memory: bool = False, **kwargs: Any) -> torch.Tensor:
-        tensor = original.call_boxed(keys, *args, **kwargs)
+        tensor = original(*args, **kwargs)
         return mark_pinned(tensor) if pin_memory else tensor
 
     with warnings.catch_warnings():
@@ -236,11 +235,8 @@ def resize(storage: Any, nbytes: int) -> None:
     kept = min(nbytes, old.nbytes)
     if kept and old.device.type != "meta":
         host[:kept].copy_(old.storage[:kept])
-    # PyTorch swaps memory only between storages of one size, or with an empty one.
-    empty = Memory(torch.UntypedStorage(0))
     resized = Memory(host, old.is_placeholder)
-    storage._swap_data_ptr_(device_storage(empty))
-    storage._swap_data_ptr_(device_storage(resized))
+    versions.repoint(storage, device_storage(resized))
     storage.memory = resized
 
 
@@ -252,7 +248,7 @@ def point(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch.Tenso
 def adopt(host: torch.Tensor, is_placeholder: bool = False) -> torch.Tensor:
     """A device tensor over a host tensor's memory."""
     storage = device_storage(Memory(host.untyped_storage(), is_placeholder))
-    return point(torch._C._acc.create_empty_tensor((0,), host.dtype), storage, host)
+    return point(versions.empty_device_tensor(host.dtype), storage, host)
 
 
 def current_node() -> int | None:
@@ -279,10 +275,6 @@ def end_scaled_iteration(scaler: Any) -> tuple[torch.Tensor, torch.Tensor, list[
     flags = [flag for each in by_optimizer.values() for flag in each["found_inf_per_device"].values()]
     by_optimizer.clear()
     return scale, good_steps, flags
-
-
-def has_python_back_ends() -> bool:
-    return hasattr(torch._C, "_acc")
 
 
 def installed_device_name() -> str | None:

@@ -1,0 +1,87 @@
+"""Every difference between versions of PyTorch. Each is chosen by what this PyTorch has, and never by its number."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from opdispatch.core.errors import DispatchError
+
+_HAS_PYTHON_HOOKS = hasattr(torch._C, "_acc")
+_CPU = torch._C.DispatchKey.CPU
+
+
+def _load_built_hooks() -> None:
+    from opdispatch.installed_torch import building
+
+    library = building.device_hooks(Path(torch.__file__).parent, str(torch.__version__))
+    try:
+        torch.ops.load_library(str(library))
+    except OSError as error:
+        advice = "set XDG_CACHE_HOME to a new folder where programs may run, and CXX to a compiler that suits torch"
+        raise DispatchError(f"cannot load the device built for torch {torch.__version__}: {error}; {advice}") from None
+
+
+def set_up_device(name: str, module: ModuleType) -> None:
+    """Give PyTorch's spare back end a name, a module, a device guard and hooks."""
+    if _HAS_PYTHON_HOOKS:
+        torch.utils.backend_registration._setup_privateuseone_for_python_backend(name, module)
+        return
+    _load_built_hooks()
+    torch.utils.rename_privateuse1_backend(name)
+    torch.utils.generate_methods_for_privateuse1_backend()
+    torch._register_device_module(name, module)
+    torch.ops.opdispatch_hooks.register_device()
+
+
+def empty_device_tensor(dtype: torch.dtype) -> torch.Tensor:
+    if _HAS_PYTHON_HOOKS:
+        return torch._C._acc.create_empty_tensor((0,), dtype)
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():  # the script's modes are not to see this op
+        return torch.ops.opdispatch_hooks.empty_tensor.default(dtype)
+
+
+class _StorageImpl(ctypes.Structure):
+    """The start of c10::StorageImpl, in the versions that lack `_swap_data_ptr_`."""
+
+    _fields_ = (
+        ("virtual_methods", ctypes.c_void_p),
+        ("reference_counts", ctypes.c_uint64),
+        ("address", ctypes.c_size_t),
+        ("deleter", ctypes.c_void_p),
+        ("deleter_context", ctypes.c_void_p),
+        ("device", ctypes.c_uint16),
+        ("nbytes", ctypes.c_int64),
+    )
+
+
+def repoint(storage: Any, like: Any) -> None:
+    """Give a storage the address and size of another, which is used up. Neither may own its memory."""
+    if hasattr(storage, "_swap_data_ptr_"):
+        # PyTorch swaps memory only between storages of one size, or with an empty one.
+        storage._swap_data_ptr_(torch._C._construct_storage_from_data_pointer(0, storage.device, 0))
+        storage._swap_data_ptr_(like)
+        return
+    # Nothing in Python can do this, and torch 2.10 needs no compiler otherwise.
+    fields = _StorageImpl.from_address(storage._cdata)
+    if (fields.address, fields.nbytes) != (storage.data_ptr(), storage.nbytes()):
+        raise DispatchError(f"a storage on the device cannot be resized with this build of torch {torch.__version__}")
+    fields.address, fields.nbytes = like.data_ptr(), like.nbytes()
+
+
+def _empty_strided_by_growing(size: list[int], stride: list[int], **options: Any) -> torch.Tensor:
+    tensor = torch.ops.aten.empty.memory_format._op_dk(_CPU, [0], **options)
+    set_ = torch.ops.aten.set_.source_Storage_storage_offset
+    return set_._op_dk(_CPU, tensor, tensor.untyped_storage(), 0, size, stride)
+
+
+def host_empty_strided() -> Callable[..., torch.Tensor]:
+    """The CPU's kernel of `empty_strided`, in a form that still works once another is registered in its place."""
+    if not hasattr(torch.library, "get_kernel"):
+        return _empty_strided_by_growing
+    kernel = torch.library.get_kernel("aten::empty_strided", "CPU")
+    return functools.partial(kernel.call_boxed, torch._C.DispatchKeySet(_CPU))
