@@ -120,7 +120,7 @@ def install(module: ModuleType) -> None:
 
 def register(name: str, kernel: Callable[..., Any], key: str = KEY) -> None:
     namespace, _, name = name.rpartition("::")
-    _libraries[namespace or "aten"].impl(name, kernel, key)
+    versions.register_over(_libraries[namespace or "aten"], name, kernel, key)
 
 
 def collectives() -> list[str]:

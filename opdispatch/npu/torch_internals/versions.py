@@ -38,6 +38,12 @@ def set_up_device(name: str, module: ModuleType) -> None:
     torch.ops.opdispatch_hooks.register_device()
 
 
+def register_over(library: torch.library.Library, name: str, kernel: Callable[..., Any], key: str) -> None:
+    """Register a kernel, in place of any earlier one. An older PyTorch refuses that if it remembers the first."""
+    torch.library._impls.discard(f"{library.ns}/{name}/{key}")
+    library.impl(name, kernel, key)
+
+
 def empty_device_tensor(dtype: torch.dtype) -> torch.Tensor:
     if _HAS_PYTHON_HOOKS:
         return torch._C._acc.create_empty_tensor((0,), dtype)
