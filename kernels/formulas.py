@@ -39,8 +39,9 @@ def cast(x: np.ndarray, dtype: str) -> np.ndarray:
 
 
 def evaluate(formula: Formula | int, inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """The formula's values, with at least one dimension."""
     if isinstance(formula, int):
-        return inputs[formula]
+        return np.atleast_1d(inputs[formula])  # NumPy 1 would promote a 0-d array by its value
     arguments = [evaluate(argument, inputs) for argument in formula.arguments]
     if formula.function == "copy":
         return cast(arguments[0], formula.dtype)

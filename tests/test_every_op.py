@@ -88,7 +88,8 @@ def expected_for(op, arguments, reference):
 
     def call(widen):
         converted = [for_torch(*pair, widen) for pair in zip(op.signature.parameters, arguments, strict=True)]
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return [None if x is None else to_numpy(x) for x in as_tuple(reference.function(*converted))]
 
     try:
@@ -206,8 +207,8 @@ def test_matches_pytorch(name, full):
                     check_refused(name, values, arch)
                 elif check_call(op, arch, dtype, values, layout, on_generic):
                     accepted += 1
-            except Exception as error:
-                error.add_note(f"{name}{list(map(str, values))} on {arch}, {layout}, {on_generic=}")
+            except Exception:
+                print(f"{name}{list(map(str, values))} on {arch}, {layout}, {on_generic=}")
                 raise
     assert accepted
 

@@ -34,7 +34,8 @@ def moved(x):
 
 def outcome(info, arguments):
     first, args, kwargs = arguments
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         return [x.cpu() if isinstance(x, torch.Tensor) else x for x in tree_leaves(info(first, *args, **kwargs))]
 
 

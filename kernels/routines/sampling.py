@@ -26,7 +26,7 @@ def _drawing(draw: Callable[..., np.ndarray], inputs: int = 0) -> Routine:
 def _rounded_below(values: np.ndarray, dtype: str, low: float, high: float) -> np.ndarray:
     """Round to a floating dtype. A value that reaches the end of the range wraps to its start, as in PyTorch."""
     values = cast(values, dtype)
-    values[widen(values).real >= np.float64(high)] = cast(np.array(low), dtype)
+    values[widen(values).real >= np.array([high], np.float64)] = cast(np.array(low), dtype)
     return values
 
 

@@ -43,8 +43,9 @@ def _histogram_range(source: np.ndarray, low: float, high: float) -> tuple[Any, 
         dtype = "float64" if source.dtype.kind in "iu" else widened(source.dtype.name)
         left, right = np.array([low, high], dtype)
     if left == right:  # widen by one, or by the least step where one is lost in rounding
-        left = min(left - 1, np.nextafter(left, -np.inf))
-        right = max(right + 1, np.nextafter(right, np.inf))
+        one, infinity = np.array([1, np.inf], left.dtype)
+        left = min(left - one, np.nextafter(left, -infinity))
+        right = max(right + one, np.nextafter(right, infinity))
     return left, right
 
 

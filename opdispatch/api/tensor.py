@@ -82,7 +82,7 @@ class Tensor:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         start = self._offset * self._dtype.itemsize
         data = arrays.view(self._storage.memory, start, self.shape, self.strides, self._dtype)
-        return np.array(data, dtype, copy=copy)
+        return np.asarray(data, dtype) if copy is None else np.array(data, dtype, copy=copy)
 
     def __repr__(self) -> str:
         suffix = ", requires_grad=True" if self.requires_grad else ""

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from opdispatch.core.arrays import numpy_dtype
-from opdispatch.core.dtypes import ITEMSIZE
+from opdispatch.core.dtypes import ITEMSIZE, NOT_IN_NUMPY
 from opdispatch.core.errors import DispatchError
 from opdispatch.output.files import replacing
 
@@ -35,6 +35,5 @@ def load(text: str) -> np.ndarray:
 
 
 def save(path: Path, array: np.ndarray) -> None:
-    is_numpy_dtype = hasattr(np, array.dtype.name)
     with replacing(path, binary=True) as file:
-        np.save(file, array if is_numpy_dtype else array.view(f"V{array.itemsize}"))
+        np.save(file, array.view(f"V{array.itemsize}") if array.dtype.name in NOT_IN_NUMPY else array)

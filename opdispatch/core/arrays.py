@@ -5,7 +5,7 @@ import importlib
 
 import numpy as np
 
-from opdispatch.core.dtypes import DTYPES, ITEMSIZE
+from opdispatch.core.dtypes import DTYPES, ITEMSIZE, NOT_IN_NUMPY
 from opdispatch.core.errors import DispatchError, refusal
 from opdispatch.core.layouts import Shape, extent
 from opdispatch.core.specs import TensorSpec
@@ -13,7 +13,7 @@ from opdispatch.core.specs import TensorSpec
 
 @functools.cache
 def numpy_dtype(name: str) -> np.dtype:
-    if hasattr(np, name):
+    if name not in NOT_IN_NUMPY:
         return np.dtype(name)
     # Imported only now, as ml_dtypes takes a second to load.
     home = "en_dtypes" if name == "hifloat8" else "ml_dtypes"
@@ -21,6 +21,8 @@ def numpy_dtype(name: str) -> np.dtype:
         return np.dtype(getattr(importlib.import_module(home), name))
     except ImportError:
         raise DispatchError(f"{name} arrays need the package {home}: pip install {home}") from None
+    except AttributeError:
+        raise DispatchError(f"{name} arrays need a newer {home}: pip install --upgrade {home}") from None
 
 
 @functools.lru_cache(256)
@@ -36,6 +38,15 @@ def spec_of(array: np.ndarray) -> TensorSpec:
 
 def address(array: np.ndarray) -> int:
     return array.__array_interface__["data"][0]
+
+
+def byte_bounds(array: np.ndarray) -> tuple[int, int]:
+    """The address of the first byte that an array covers, and the one after its last."""
+    start = address(array)
+    if array.size == 0:
+        return start, start
+    low, high = extent(array.shape, array.strides)
+    return start + low, start + high + array.itemsize
 
 
 def is_same_view(first: np.ndarray, second: np.ndarray) -> bool:

@@ -30,6 +30,7 @@ ITEMSIZE = {
 }
 DTYPES = tuple(ITEMSIZE)
 FLOAT8 = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
+NOT_IN_NUMPY = ("bfloat16", "complex32", *FLOAT8)
 HALVES = ("float16", "bfloat16")
 COMPLEX_OF = {"float16": "complex32", "bfloat16": "complex64", "float32": "complex64", "float64": "complex128"}
 REAL_OF = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}

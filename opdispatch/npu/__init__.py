@@ -82,7 +82,8 @@ def _install(facts: AtenFacts) -> None:
         raise DispatchError(f"this process already has the device {name!r}; set TORCH_DEVICE_BACKEND_AUTOLOAD=0")
     torch_internals.install(torch_npu_api)
     torch_internals.register_fallback(_fallback)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         _register_routes(facts)
         autocast.register(facts)
         for name in ("_to_sparse", "_to_sparse.sparse_dim"):

@@ -1,6 +1,7 @@
 """`--compute opdispatch`: computing an op's values on host aliases, with our kernels."""
 
 import functools
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from opdispatch.npu.mapping.plans import aclnn_arguments, plan_of
 from opdispatch.registry.target import Target
 from opdispatch.traces import open_traces
 
-_INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32}
 _SEEDS = 1 << 62
 
 
@@ -69,12 +69,19 @@ def _resize_outs(call: AclnnCall, target: Target) -> None:
 
 
 def to_numpy(tensor: torch.Tensor) -> np.ndarray:
-    """Unlike Tensor.numpy, DLPack leaves the storage resizable."""
-    name = dtype_name(tensor.dtype)
+    """Tensor.numpy would fix the storage's size, and DLPack is read-only in older NumPy and PyTorch."""
+    dtype = numpy_dtype(dtype_name(tensor.dtype))
+    if tensor.numel() == 0:
+        return np.empty(tensor.shape, dtype)
     tensor = tensor.detach().resolve_conj().resolve_neg()
-    if not hasattr(np, name):  # such as bfloat16, which passes as its bits
-        tensor = tensor.view(_INTEGER_OF_SIZE[tensor.element_size()])
-    return np.from_dlpack(tensor).view(numpy_dtype(name))
+    interface = {
+        "version": 3,
+        "data": (tensor.data_ptr(), False),
+        "typestr": f"|V{dtype.itemsize}",
+        "shape": tuple(tensor.shape),
+        "strides": tuple(stride * dtype.itemsize for stride in tensor.stride()),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=tensor)).view(dtype)
 
 
 def _to_torch(array: np.ndarray) -> torch.Tensor:

@@ -12,7 +12,6 @@ from typing import (
     Literal,
     NamedTuple,
     NewType,
-    Self,
     TypeVar,
     cast,
     get_args,
@@ -20,6 +19,7 @@ from typing import (
 )
 
 from pydantic import Field, TypeAdapter, ValidationError
+from typing_extensions import Self
 
 from opdispatch.core.errors import DispatchError, unknown
 

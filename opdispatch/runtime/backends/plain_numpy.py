@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from opdispatch.core import arrays
 from opdispatch.core.errors import NO_KERNEL, DispatchError
@@ -25,7 +24,7 @@ class NumpyBackend(Backend):
     may_overlap = staticmethod(np.may_share_memory)
     overlaps = staticmethod(np.shares_memory)
     is_same_view = staticmethod(arrays.is_same_view)
-    byte_bounds = staticmethod(byte_bounds)
+    byte_bounds = staticmethod(arrays.byte_bounds)
 
     def adapt(self, plan: Plan) -> Plan:
         return with_host_operands(plan)
