@@ -14,6 +14,8 @@ _CHECKER = "opdispatch-checker"
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--ascend", metavar="ARCH", help="simulate this Ascend chip, and fail the tests that it refuses")
+    parser.addoption("--ascend-release", metavar="RELEASE", help="with --ascend, the torch_npu release or pip version")
+    parser.addoption("--ascend-cann", metavar="VERSION", help="with --ascend, the CANN, if not the release's own")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,11 +30,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _start(config: pytest.Config, options: argparse.Namespace) -> None:
+    if not options.ascend and (options.ascend_release or options.ascend_cann):
+        raise pytest.UsageError("--ascend-release and --ascend-cann need --ascend, which names the chip")
     if not options.ascend or config.pluginmanager.has_plugin(_CHECKER):
         return
     stack = contextlib.ExitStack()
     try:
-        report = stack.enter_context(opdispatch.check(options.ascend))
+        check = opdispatch.check(options.ascend, release=options.ascend_release, cann=options.ascend_cann)
+        report = stack.enter_context(check)
     except opdispatch.DispatchError as error:
         raise pytest.UsageError(f"--ascend: {error}") from None
     config.add_cleanup(stack.close)
@@ -51,6 +56,12 @@ class _Checker:
         with opdispatch.check(self.arch) as self.report:
             self.seen = 0
             yield
+
+    def pytest_report_header(self) -> list[str]:
+        from opdispatch.reports.summary import release_lines
+
+        (run,) = self.report.runs
+        return [f"opdispatch: {run.arch}. {line}" for line in release_lines(run)] + list(map(str, run.caveats))
 
     def _new_refusals(self) -> str | None:
         findings = self.report.findings[self.seen :]

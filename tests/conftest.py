@@ -8,6 +8,7 @@ hypothesis.settings.load_profile("seeded")
 
 for name in ("OPDISPATCH_ARCH", "OPDISPATCH_REGISTRY"):
     os.environ.pop(name, None)
+os.environ["OPDISPATCH_RELEASE"] = "latest"  # or a check's default would follow the installed torch
 
 
 def pytest_addoption(parser):

@@ -165,7 +165,7 @@ def test_what_stops_the_script_is_in_the_report(code, kind):
 def test_jit_compile_leads_the_report_until_it_is_turned_off():
     with od.check("310p") as report:
         ones(2, dtype=torch.bfloat16).neg(), ones(2).neg()
-    assert "jit_compile" in str(report).splitlines()[3] and not found(lambda: ones(2).neg(), "310p")
+    assert "jit_compile" in str(report).splitlines()[4] and not found(lambda: ones(2).neg(), "310p")
 
 
 def test_one_dtype_is_one_entry_under_the_line_where_it_came_in():

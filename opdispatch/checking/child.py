@@ -20,8 +20,9 @@ from typing import Any
 from opdispatch.checking import real_torch_npu
 from opdispatch.checking.link import Link
 from opdispatch.checking.updates import Sender
+from opdispatch.registry.scope import current_target
 from opdispatch.reports import sites
-from opdispatch.reports.session import Note, Session
+from opdispatch.reports.session import Choice, Note, Session
 from opdispatch.traces import Trace
 
 PROGRESS_SECONDS = 0.25
@@ -42,7 +43,10 @@ class Child:
     def started(self) -> Session:
         if self.session is None:
             settings = self.settings
-            self.session = Session(settings["arch"], settings["compute"], memory=settings["memory"])
+            target = current_target(settings["arch"], settings["release"], settings["cann"])
+            self.session = Session(
+                Choice(target, settings["release_reason"]), settings["compute"], memory=settings["memory"]
+            )
             self.session.after_new_finding = self.send_new_finding
             self.restart()
             self.send_before_any_exit()

@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import importlib
 import sys
 import warnings
 from collections.abc import Iterator
 
 from opdispatch import installed_torch
-from opdispatch.checking import real_torch_npu
+from opdispatch.checking import real_torch_npu, release_choice
 from opdispatch.reports.model import Report
 from opdispatch.reports.session import Session, parse_size
 
@@ -19,29 +20,32 @@ def _require_torch() -> None:
 
 
 @contextlib.contextmanager
-def _simulating(session: Session) -> Iterator[None]:
-    real_torch_npu.require_not_imported()
-    with contextlib.ExitStack() as stack:
-        with contextlib.ExitStack() as starting:
-            if "torch" not in sys.modules:
-                starting.enter_context(real_torch_npu.not_autoloaded())
-            from opdispatch.npu import simulating, state
-
-            if state.current_session() is None and real_torch_npu.installed_version():
-                stack.enter_context(real_torch_npu.hidden_from_children())
-            stack.enter_context(simulating(session))
-        yield
-
-
-@contextlib.contextmanager
 def check(
-    arch: str | None = None, *, compute: str = "torch", strict: bool = False, memory: int | str | None = None
+    arch: str | None = None,
+    *,
+    compute: str = "torch",
+    strict: bool = False,
+    memory: int | str | None = None,
+    release: str | None = None,
+    cann: str | None = None,
 ) -> Iterator[Report]:
     """Give the whole process a simulated `npu` device, and report on what runs on it.
 
     With `strict`, a refusal raises a DispatchError at the calling line, as the chip would.
+    Without `release`, it takes that of a check round it, or else the one that fits what is installed.
     """
-    session = Session(arch, compute, strict, parse_size(memory) if isinstance(memory, str) else memory)
+    size = parse_size(memory) if isinstance(memory, str) else memory
     _require_torch()
-    with _simulating(session):
+    real_torch_npu.require_not_imported()
+    with contextlib.ExitStack() as stack:
+        with contextlib.nullcontext() if "torch" in sys.modules else real_torch_npu.not_autoloaded():
+            importlib.import_module("torch")  # by itself, since in a checked script this opens the script's check
+            from opdispatch.npu import simulating, state
+
+            outer = state.current_session()
+            choice = release_choice.choose(arch, release, cann, outer.choice if outer else None)
+            session = Session(choice, compute, strict, size)
+            if outer is None and real_torch_npu.installed_version("torch_npu"):
+                stack.enter_context(real_torch_npu.hidden_from_children())
+            stack.enter_context(simulating(session))
         yield session.report

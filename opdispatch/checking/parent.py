@@ -21,8 +21,8 @@ from opdispatch.checking.launching import visible_devices
 from opdispatch.checking.spawning import with_boot_folder
 from opdispatch.checking.status_line import status_line
 from opdispatch.output.text import counted
-from opdispatch.registry.target import Target
 from opdispatch.reports.model import Finding, Outcome, Report, Run
+from opdispatch.reports.session import Choice
 from opdispatch.traces import Trace
 from opdispatch.traces.joining import joined
 
@@ -40,7 +40,8 @@ class Options:
     trace: bool
 
 
-def _environment(target: Target, options: Options, inbox: Inbox) -> dict[str, str]:
+def _environment(choice: Choice, options: Options, inbox: Inbox) -> dict[str, str]:
+    target = choice.target
     arch = target.arch.name
     variables = {
         "OPDISPATCH_CHECK_ROOT": os.getcwd(),
@@ -49,6 +50,7 @@ def _environment(target: Target, options: Options, inbox: Inbox) -> dict[str, st
         **real_torch_npu.variables(),
     }
     settings = {"arch": arch, "variables": [link.VARIABLE, *variables], **inbox.link_settings(), **vars(options)}
+    settings |= {"release": target.release.asked, "cann": target.release.asked_cann, "release_reason": choice.reason}
     search_path = with_boot_folder(os.environ.get("PYTHONPATH"))
     return os.environ | variables | {link.VARIABLE: json.dumps(settings), "PYTHONPATH": search_path}
 
@@ -126,11 +128,11 @@ def _watch(family: Family, arch: str, timeout: float | None, signals: _Signals) 
     return _outcome(family.script.returncode)
 
 
-def _run_once(arguments: Sequence[str], target: Target, options: Options) -> tuple[list[Finding], Run, list[Trace]]:
-    arch = target.arch.name
+def _run_once(arguments: Sequence[str], choice: Choice, options: Options) -> tuple[list[Finding], Run, list[Trace]]:
+    arch = choice.target.arch.name
     signals = _Signals()
     with signals.noted(), contextlib.closing(Inbox()) as inbox:
-        environment = visible_devices(arguments) | _environment(target, options, inbox)
+        environment = visible_devices(arguments) | _environment(choice, options, inbox)
         family = Family([*_python(), *arguments], environment, inbox)
         try:
             outcome = _watch(family, arch, options.timeout, signals)
@@ -147,15 +149,16 @@ def _run_once(arguments: Sequence[str], target: Target, options: Options) -> tup
         run.last_seen = None
     run.exit_status = family.script.returncode
     run.gaps = inbox.gaps
+    choice.enter_in(run)
     return findings, run, inbox.traces()
 
 
-def run_checked(arguments: Sequence[str], targets: Sequence[Target], options: Options) -> tuple[Report, Trace]:
-    """Run `python ARGUMENTS` for each target, until a run is interrupted."""
-    report = Report([], facts_date=targets[0].registry.facts_date)
+def run_checked(arguments: Sequence[str], choices: Sequence[Choice], options: Options) -> tuple[Report, Trace]:
+    """Run `python ARGUMENTS` for each chip, until a run is interrupted."""
+    report = Report([], facts_date=choices[0].target.registry.facts_date)
     traces: list[Trace] = []
-    for target in targets:
-        findings, run, recorded = _run_once(arguments, target, options)
+    for choice in choices:
+        findings, run, recorded = _run_once(arguments, choice, options)
         report.findings += findings
         report.runs.append(run)
         traces += recorded

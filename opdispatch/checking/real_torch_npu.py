@@ -1,6 +1,7 @@
 """Keeping an installed torch_npu out of a check. It would take the device's name, and open the chip."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Iterator
@@ -14,12 +15,13 @@ ALL_BUT_TORCH_NPU = "all-but-torch_npu"
 DECOY_FOLDER = str(Path(__file__).with_name("decoy"))
 
 
-def installed_version() -> str | None:
+@functools.cache
+def installed_version(distribution: str) -> str | None:
     """By pip's records, with no import."""
     from importlib import metadata
 
     try:
-        return metadata.version("torch_npu")
+        return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return None
 
@@ -30,7 +32,7 @@ def _user_wants_autoload() -> bool:
 
 def variables() -> dict[str, str]:
     """For a checked script. They stop the autoload even in a child that leaves the check."""
-    return {AUTOLOAD: ALL_BUT_TORCH_NPU} if installed_version() and _user_wants_autoload() else {}
+    return {AUTOLOAD: ALL_BUT_TORCH_NPU} if installed_version("torch_npu") and _user_wants_autoload() else {}
 
 
 def require_not_imported() -> None:

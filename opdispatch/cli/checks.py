@@ -10,22 +10,21 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
-from opdispatch.cli.common import PROSE_WIDTH, RegistryFiles, complain, show, warn
+from opdispatch.cli.common import PROSE_WIDTH, CannVersion, RegistryFiles, ReleaseName, complain, show, warn
 from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.output import files
 from opdispatch.output.statuses import ExitStatus, worst
 from opdispatch.registry.scope import current_target
-from opdispatch.registry.target import Target
 
 # What follows the script's name is the script's own.
 SETTINGS = {"allow_interspersed_args": False, "ignore_unknown_options": True}
 
 
-def _targets(names: list[str] | None) -> list[Target]:
+def _chips(names: list[str] | None) -> list[str]:
     """Each chip once, by however many of its names it was given."""
     if not names:
-        return [current_target()]
-    return list(dict.fromkeys(map(current_target, names)))
+        return [current_target().arch.name]
+    return list(dict.fromkeys(current_target(name).arch.name for name in names))
 
 
 def _save(path: Path | None, write: Callable[[Path], None]) -> ExitStatus:
@@ -68,13 +67,15 @@ def check(
     fail_on: Annotated[str, typer.Option(help="The kinds of finding that give status 1, or none.")] = "refused",
     baseline: Annotated[Path | None, typer.Option(help="An earlier report, whose findings do not count.")] = None,
     overlays: RegistryFiles = None,
+    release: ReleaseName = None,
+    cann: CannVersion = None,
 ) -> None:
     """Run a PyTorch script on a simulated npu device, and report what the chip would refuse, run slowly or copy.
 
     The script really runs, and writes the files that it would write.
     """
     from opdispatch import installed_torch
-    from opdispatch.checking import parent
+    from opdispatch.checking import parent, release_choice
     from opdispatch.checking.launching import python_arguments
     from opdispatch.reports.html import page
     from opdispatch.reports.model import Report, mark_known
@@ -87,14 +88,14 @@ def check(
     failing_kinds = parse_kinds(fail_on)
     if compute not in COMPUTE_MODES:
         raise unknown("compute mode", compute, COMPUTE_MODES)
-    targets = _targets(arch)
+    choices = [release_choice.choose(chip, release, cann) for chip in _chips(arch)]
     options = parent.Options(compute, steps, timeout, parse_size(memory) if memory else None, trace=bool(trace or html))
     known = Report.load(baseline) if baseline else None
     files.require_writable([report, html, trace], spared=[Path(arguments[0])])
     if warning := installed_torch.prepare():
         warn(warning)
 
-    found, recorded = parent.run_checked(arguments, targets, options)
+    found, recorded = parent.run_checked(arguments, choices, options)
     found.command = encodable(shlex.join(command))
     if known:
         mark_known(found, known)

@@ -50,7 +50,9 @@ def use_arch(name: str | None = None, *, release: str | None = None, cann: str |
     What is left out stays as it is, but a release brings its own CANN.
     """
     target = current_target(name, release, cann)
-    arch_token, release_token = chosen_arch.set(target.arch.name), chosen_release.set(target.release)
+    is_release_left_out = release is None and cann is None  # a check then finds its own default
+    arch_token = chosen_arch.set(target.arch.name)
+    release_token = chosen_release.set(chosen_release.get() if is_release_left_out else target.release)
     try:
         yield target.arch.name
     finally:

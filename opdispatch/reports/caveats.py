@@ -22,11 +22,14 @@ class Caveat:
     text: str
     stake: Stake = "launches"
     ops: list[str] = field(default_factory=list)  # the aclnn ops that it was said of
-    count: int = 1  # distinct calls: a repeat with the same layouts and settings is not judged again
+    # Distinct calls: a repeat with the same layouts and settings is not judged again. 0 if it is of the whole run.
+    count: int = 1
 
     def __str__(self) -> str:
         from opdispatch.output.text import counted
 
+        if not self.count:
+            return f"{_LEADS[self.stake]}: {self.text}"
         ops = self.ops[:MOST_OPS_NAMED]
         if len(self.ops) > MOST_OPS_NAMED:
             ops.append(f"{len(self.ops) - MOST_OPS_NAMED} more")
@@ -42,7 +45,9 @@ def folded(caveats: Iterable[Caveat]) -> list[Caveat]:
         total.count += caveat.count
         if not set(caveat.ops).issubset(total.ops):
             total.ops = sorted({*total.ops, *caveat.ops})
-    ordered = sorted(by_text.values(), key=lambda caveat: (_STAKES.index(caveat.stake), -caveat.count))
+    ordered = sorted(
+        by_text.values(), key=lambda caveat: (_STAKES.index(caveat.stake), caveat.count > 0, -caveat.count)
+    )
     return ordered[:MOST_KEPT]
 
 

@@ -76,6 +76,9 @@ class Run:
     steps: int = 0  # of the optimiser that took most
     last_seen: Place | None = None  # where a run was when it was cut short
     gaps: list[Gap] = field(default_factory=list)
+    release: str | None = None  # of torch_npu; None in a report from before releases
+    cann: str | None = None
+    release_reason: str | None = None  # why it was chosen, in words
 
 
 def _cause(finding: Finding) -> Hashable:

@@ -11,6 +11,7 @@ from opdispatch.core.errors import INVALID_ARGUMENT, DispatchError, unknown
 from opdispatch.registry import scope
 from opdispatch.registry.target import Target
 from opdispatch.reports import sites
+from opdispatch.reports.caveats import Caveat, folded
 from opdispatch.reports.model import Code, Finding, Kind, Report, Run
 from opdispatch.traces import Trace
 
@@ -35,6 +36,18 @@ class Note(NamedTuple):
     code: Code | None = None
 
 
+class Choice(NamedTuple):
+    """What a check is made for, and why under that release."""
+
+    target: Target
+    reason: str
+
+    def enter_in(self, run: Run) -> None:
+        release = self.target.release
+        run.release, run.cann, run.release_reason = release.name, release.cann, self.reason
+        run.caveats = folded([*(Caveat(text, "refusal", count=0) for text in release.caveats), *run.caveats])
+
+
 def parse_size(text: str) -> int:
     """Bytes. As in dd, 1GB is a power of 1000, and 1G and 1GiB are powers of 1024."""
     match = _SIZE.fullmatch(text.strip().lower())
@@ -48,10 +61,11 @@ def parse_size(text: str) -> int:
 
 
 class Session:
-    def __init__(self, arch: str | None, compute: str = "torch", strict: bool = False, memory: int | None = None):
+    def __init__(self, choice: Choice, compute: str = "torch", strict: bool = False, memory: int | None = None):
         if compute not in COMPUTE_MODES:
             raise unknown("compute mode", compute, COMPUTE_MODES)
-        self._target = scope.current_target(arch)
+        self.choice = choice
+        self._target = choice.target
         self._in_force = registry.in_force
         self.compute = compute
         self.strict = strict
@@ -76,6 +90,7 @@ class Session:
 
     def restart(self) -> None:
         self.run = Run(self.target.arch.name)
+        self.choice.enter_in(self.run)
         self.report = Report([], [self.run], self.target.registry.facts_date)
         self.dtypes_seen: set[Any] = set()
         self._findings: dict[tuple[Any, ...], Finding] = {}

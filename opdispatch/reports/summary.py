@@ -45,6 +45,11 @@ LONGEST_SOURCE = 200  # characters
 INDENT = 4
 
 
+def release_lines(run: Run) -> Iterator[str]:
+    if run.release:
+        yield f"For torch_npu {run.release} and CANN {run.cann}: {run.release_reason}."
+
+
 def opening_lines(run: Run) -> Iterator[str]:
     """Why the run is no evidence, and what to do."""
     for gap in run.gaps:
@@ -97,6 +102,7 @@ def _entry_view(entry: Entry, shows_source: bool) -> RenderableType:
 
 def _run_views(report: Report, run: Run) -> Iterator[RenderableType]:
     yield plain(f"{run.arch}: {Verdict.of(report.findings, run).text}", "bold underline")
+    yield from (plain(line, "dim") for line in release_lines(run))
     yield from (plain(line, "bold") for line in opening_lines(run))
     counts: Counter[str] = Counter()
     last_place = None

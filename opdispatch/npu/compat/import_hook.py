@@ -13,15 +13,25 @@ from unittest import mock
 import torch
 
 from opdispatch.npu import state
-from opdispatch.npu.compat import fused_ops, torch_npu_api
+from opdispatch.npu.compat import fused_ops, torch_npu_api, versions
 
 TRANSFER = "torch_npu.contrib.transfer_to_npu"  # importing it sends cuda calls to the NPU on the chip too
-_MODULES = ("torch_npu", "torch_npu.contrib", TRANSFER, "torch_npu.optim", "torch_npu.profiler", "torch_npu.utils")
+_MODULES = (
+    "torch_npu",
+    "torch_npu.contrib",
+    TRANSFER,
+    "torch_npu.optim",
+    "torch_npu.profiler",
+    "torch_npu.utils",
+    "torch_npu.version",
+)
 
 
 def _absent(package: str, name: str) -> Any:
     """A module's `__getattr__`: what a script gets for a name that is not simulated."""
     full_name = f"{package}.{name}"
+    if full_name in ("torch_npu.__version__", "torch_npu.version.__version__"):
+        return versions.of_torch_npu()  # an inner check may have another release
     if full_name in _MODULES and full_name != TRANSFER:
         return importlib.import_module(full_name)
     if package == "torch_npu.profiler" and not name.startswith("__"):
@@ -63,7 +73,7 @@ class _Finder:
         members["__getattr__"] = functools.partial(_absent, name)
         if name == "torch_npu":
             members.update({key: value for key, value in vars(fused_ops).items() if key.startswith("npu_")})
-            members.update(npu=torch_npu_api, __version__=str(torch.__version__))
+            members["npu"] = torch_npu_api
         elif name == TRANSFER:
             self._patches.enter_context(mock.patch.object(torch.cuda.amp, "GradScaler", torch_npu_api.amp.GradScaler))
         elif name.endswith(".amp"):

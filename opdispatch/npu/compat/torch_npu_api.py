@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from opdispatch.npu import state, switches
-from opdispatch.npu.compat import grad_scaler
+from opdispatch.npu.compat import grad_scaler, versions
 from opdispatch.registry.aten.facts import Behaviour
 from opdispatch.reports.caveats import Caveat, folded
 
@@ -91,7 +91,7 @@ def get_soc_version() -> int:
 
 
 def get_cann_version(module: str = "CANN") -> str:
-    return "9.1.0"
+    return versions.of_cann()
 
 
 def get_device_properties(device_name: Any = None) -> SimpleNamespace:

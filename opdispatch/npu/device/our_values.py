@@ -16,6 +16,7 @@ from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import AclnnCall, dtype_name, mapped
 from opdispatch.npu.mapping.plans import aclnn_arguments, plan_of
+from opdispatch.registry.scope import chosen_release
 from opdispatch.registry.target import Target
 from opdispatch.traces import open_traces
 
@@ -53,9 +54,11 @@ def _execute(call: AclnnCall, target: Target, generator: torch.Generator) -> Any
     if call.out:
         _resize_outs(call, target)
     token = open_traces.set(())  # the verdict's launches are recorded, in every mode
+    release_token = chosen_release.set(target.release)
     try:
         return execute(call.op, out=mapped(operand, call.out), arch=target.arch.name, **named)
     finally:
+        chosen_release.reset(release_token)
         open_traces.reset(token)
 
 

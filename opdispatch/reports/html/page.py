@@ -12,7 +12,7 @@ from opdispatch.output.text import attribute_texts, counted, specs_text
 from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.entries import Entry, entries
 from opdispatch.reports.model import Report, Run
-from opdispatch.reports.summary import closing_lines, opening_lines
+from opdispatch.reports.summary import closing_lines, opening_lines, release_lines
 from opdispatch.reports.verdict import Tone, Verdict
 from opdispatch.traces import Trace
 from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by, with_spans
@@ -73,7 +73,7 @@ def _trace_card(arch: str | None, totals: Totals) -> Card:
 
 def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
     verdict = Verdict.of(report.findings, run)
-    lines = [*opening_lines(run), *closing_lines(report, run)]
+    lines = [*release_lines(run), *opening_lines(run), *closing_lines(report, run)]
     if totals:
         lines.append(_launches_line(totals))
     return Card(run.arch, verdict.text, verdict.tone, lines, entries(report.findings, run), run.caveats)
