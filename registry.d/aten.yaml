@@ -9,6 +9,11 @@ rules:
   reports_bfloat16: {310b newer: true}  # though most ops on 310b refuse it
   has_inf_nan: {newer: true}
   jit_compile: {910 310p: true}
+  has_compatibility_switch: true
+  can_forbid_fallback: true
+  # Copies
+  keeps_strides: true
+  rounding_copies_integers: true
   # Attention
   fused_attention: {310b newer: true}
   attention_max_heads: 2048
@@ -126,8 +131,9 @@ lists:
     nll_loss_backward.* nonzero.* ones.* ones_like.* put.* reflection_pad1d.* reflection_pad2d.* reflection_pad3d.*
     relu.* repeat.* repeat_interleave.* replication_pad1d.* replication_pad2d.* replication_pad3d.* roll.* scatter.*
     searchsorted.* sgn.* sigmoid.* sign.* signbit.* silu.* silu_backward.* sin.* sort.* split_with_sizes_copy.* sqrt.*
-    stack.* sub.* take.* tanh.* threshold.* threshold_backward.* topk.* tril.* triu.* trunc.* unique_consecutive.*
-    unique_dim.* upsample_nearest1d.* upsample_nearest2d.* upsample_nearest3d.* where.* zero.*
+    stack.* sub.* take.* tanh.* threshold.* threshold_backward.* to.* topk.* tril.* triu.* trunc.*
+    unique_consecutive.* unique_dim.* upsample_nearest1d.* upsample_nearest2d.* upsample_nearest3d.* where.*
+    zero.*
   float16_by_steps: _foreach_addcdiv.ScalarList _foreach_addcdiv.Tensor _foreach_addcdiv_.ScalarList
     _foreach_addcdiv_.Tensor _foreach_sub.List _foreach_sub_.List
   int32_indices: index_copy.* index_fill.* max_pool3d_with_indices_backward.* max_unpool2d.* max_unpool3d.*
@@ -153,8 +159,8 @@ lists:
   aclop:
     all: lstm_cell slow_conv3d_forward slow_conv3d_forward.output
     older: +max_pool3d_with_indices.* max_pool3d_with_indices_backward.*
-  unknown: _fft_c2c _fft_c2c.out _fft_c2r _fft_c2r.out _fft_r2c _fft_r2c.out _native_multi_head_attention
-    _weight_norm quantize_per_channel quantize_per_tensor tril_indices triu_indices
+  unknown: _fft_c2c _fft_c2c.out _fft_c2r _fft_c2r.out _fft_r2c _fft_r2c.out _fused_sdp_choice
+    _native_multi_head_attention _weight_norm quantize_per_channel quantize_per_tensor tril_indices triu_indices
 
 # torch_npu's own lists, which differ from CUDA's.
 autocast:

@@ -17,7 +17,7 @@ from opdispatch.registry import scope
 
 @pytest.fixture
 def overlay(tmp_path):
-    with od.check():  # the first check fixes PyTorch's registrations, so it must see the built-in facts
+    with od.check():  # the first check fixes the ops that autocast sees, so it must see the built-in facts
         pass
 
     def load(text):

@@ -27,6 +27,7 @@ class Device:
     """PyTorch has one `npu` in a process, so there is one of these."""
 
     is_installed: bool = False  # PyTorch knows it
+    routes: set[tuple[str, str]] = field(default_factory=set)  # the overloads and dispatch keys of the facts in force
     sessions: list[Session] = field(default_factory=list)  # the open checks; the innermost is last
     index: int = 0  # what torch.npu.set_device chose
     config: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(allow_internal_format=None))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from opdispatch.registry.target import Target
 
 COMPATIBLE_VARIABLE = "TORCH_NPU_USE_COMPATIBLE_IMPL"
+NO_FALLBACK_VARIABLE = "TORCH_NPU_FALLBACK_CPU_DISABLE"
 
 
 class CubeMathType(enum.IntEnum):
@@ -54,18 +55,30 @@ def read_environment() -> None:
     compatibility.by_variable = os.environ.get(COMPATIBLE_VARIABLE) == "1"
 
 
-def is_compatible() -> bool:
+def is_compatible_by_variable(target: Target) -> bool:
+    return compatibility.by_variable and target.aten.behaviour.has_compatibility_switch
+
+
+def _asks_for_compatibility() -> bool:
     return compatibility.by_variable if compatibility.by_script is None else compatibility.by_script
+
+
+def is_compatible(target: Target) -> bool:
+    return _asks_for_compatibility() and target.aten.behaviour.has_compatibility_switch
+
+
+def forbids_fallback(target: Target) -> bool:
+    return os.environ.get(NO_FALLBACK_VARIABLE) == "1" and target.aten.behaviour.can_forbid_fallback
 
 
 def key() -> Hashable:
     """Every switch, for the key of a verdict."""
-    return conv.allow_hf32, matmul.allow_hf32, matmul._cube_math_type, is_compatible()
+    return conv.allow_hf32, matmul.allow_hf32, matmul._cube_math_type, _asks_for_compatibility()
 
 
 def chosen_op(op: str, target: Target) -> str:
     """The aclnn op that is called for this one, on this chip and with the compatibility switch as it stands."""
-    if is_compatible():
+    if is_compatible(target):
         op = target.aten.compatible.get(op, op)
     return target.aten.on_chip(op)
 

@@ -130,15 +130,26 @@ def is_jit_compile_false() -> bool:
     return not (_behaviour().jit_compile if chosen is None else chosen)
 
 
-def use_compatible_impl(is_enable: bool) -> None:
+def _use_compatible_impl(is_enable: bool) -> None:
     session = state.current_session()
-    if session and is_enable and not switches.is_compatible() and any(session.run.calls.values()):
+    if session and is_enable and not _is_compatible() and any(session.run.calls.values()):
         text = "use_compatible_impl came after some calls, and on the chip an op keeps the route of its first call"
         session.run.caveats = folded([*session.run.caveats, Caveat(text, "refusal")])
     switches.compatibility.by_script = bool(is_enable)
 
 
-are_compatible_impl_enabled = switches.is_compatible
+def _is_compatible() -> bool:
+    return switches.is_compatible(state.current_target())
+
+
+def __getattr__(name: str) -> Any:
+    """The names that only some releases have."""
+    functions = {"use_compatible_impl": _use_compatible_impl, "are_compatible_impl_enabled": _is_compatible}
+    if name not in functions:
+        raise AttributeError(f"module 'torch.npu' has no attribute {name!r}")
+    if not _behaviour().has_compatibility_switch:
+        raise AttributeError(f"torch.npu has no {name} in this release of torch_npu")
+    return functions[name]
 
 
 def memory_allocated(device: Any = None) -> int:

@@ -63,15 +63,31 @@ def _view(cpu_kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return cpu_kernel(*args, **kwargs)
 
 
-def register_kernel(name: str, function: Callable[..., Any]) -> None:
-    """Register a kernel of ours, which no default device or function mode of the script's may redirect."""
+def _unredirected(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel of ours, which no default device or function mode of the script's may redirect."""
 
     def run(*args: Any, **kwargs: Any) -> Any:
         with torch_internals.no_torch_function():
             state.note_forward()
             return function(*args, **kwargs)
 
-    torch_internals.register(name, run)
+    return run
+
+
+def register_kernel(name: str, function: Callable[..., Any]) -> None:
+    torch_internals.register(name, _unredirected(function))
+
+
+def _contiguous_like(op: Any, x: torch.Tensor, **options: Any) -> torch.Tensor:
+    if (options.get("device") or x.device).type == "npu":
+        options["memory_format"] = torch.contiguous_format
+    return torch_internals.cpu_kernel(op)(x, **options)
+
+
+def contiguous_makers() -> dict[str, Callable[..., Any]]:
+    """The kernels of a release in which these ops do not keep strides. Casts and zeros_like are built on them."""
+    ops = {"clone": aten.clone.default, "empty_like": aten.empty_like.default}
+    return {name: _unredirected(functools.partial(_contiguous_like, op)) for name, op in ops.items()}
 
 
 def register() -> None:

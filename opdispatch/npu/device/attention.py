@@ -42,7 +42,7 @@ def _attention(*args: Any, **kwargs: Any) -> torch.Tensor:
     return result
 
 
-def _back_end(*args: Any, **kwargs: Any) -> int:
+def back_end(*args: Any, **kwargs: Any) -> int:
     """torch_npu answers this query itself, with no launch and no copy."""
     message = "which attention back end torch_npu names is not known, so the check names the plain one"
     state.report("not_modelled", message, aten="aten::_fused_sdp_choice")
@@ -50,6 +50,5 @@ def _back_end(*args: Any, **kwargs: Any) -> int:
 
 
 def register() -> None:
-    torch_internals.register("_fused_sdp_choice", _back_end)
     for key in (torch_internals.KEY, torch_internals.AUTOGRAD_KEY):
         torch_internals.register("scaled_dot_product_attention", _attention, key)

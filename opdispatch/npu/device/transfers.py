@@ -68,6 +68,8 @@ def _transfer(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool) -> None:
 # One op twice, so that the two kinds of copy are judged and remembered apart.
 _ASKED_COPY = AtenOp("aten::copy_", aten.copy_.default)
 _HIDDEN_COPY = AtenOp("aten::copy_", aten.copy_.default, is_hidden=True)
+_ASKED_CAST = AtenOp("aten::to.dtype", aten.copy_.default)
+_HIDDEN_CAST = AtenOp("aten::to.dtype", aten.copy_.default, is_hidden=True)
 
 
 def _copy(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool = False) -> torch.Tensor:
@@ -88,6 +90,23 @@ def _lazy_clone(x: torch.Tensor) -> torch.Tensor:
     return kernel.new_tensor(on_host(x).clone(), memory_of(x).is_placeholder)
 
 
+def _destination(x: torch.Tensor, options: dict[str, Any]) -> torch.Tensor:
+    """A release's own `to.device` honours preserve_format, which its empty_like does not."""
+    asks_for_strides = options.get("memory_format") == torch.preserve_format
+    if asks_for_strides and state.current_target().aten.route("to.device").is_registered:
+        return torch_internals.cpu_kernel(aten.empty_like.default)(x, **options)
+    return aten.empty_like.default(x, **options)
+
+
+def _is_cast(x: torch.Tensor, dst: torch.Tensor, options: dict[str, Any]) -> bool:
+    """Whether a release's own `to.dtype` makes this copy: one that names no device, or the gradient of a cast."""
+    if not (x.is_npu and dst.is_npu) or x.dtype == dst.dtype or x.numel() == 0:
+        return False
+    if not _ASKED_CAST.route(state.current_target()).is_registered:
+        return False
+    return options.get("device") is None or torch_internals.is_in_backward_of_copy()
+
+
 def _to_copy(x: torch.Tensor, non_blocking: bool = False, **options: Any) -> torch.Tensor:
     destination = (options.get("device") or x.device).type
     if destination == "npu" and options.get("memory_format") in allocations.CHANNELS_LAST:
@@ -97,7 +116,10 @@ def _to_copy(x: torch.Tensor, non_blocking: bool = False, **options: Any) -> tor
     if is_download and x.numel() > shape_only.LARGE and on_host(x).is_meta:
         return _copy(shape_only.on_host(x.shape, options.get("dtype") or x.dtype), x)
     options.pop("pin_memory", None)  # the host has no pinned memory to give a download that does not block
-    return _copy(aten.empty_like.default(x, **options), x, non_blocking)
+    dst = _destination(x, options)
+    if _is_cast(x, dst, options):
+        return kernel.run(_ASKED_CAST if requests.is_copy_asked_for() else _HIDDEN_CAST, dst, x)
+    return _copy(dst, x, non_blocking)
 
 
 def _read(x: torch.Tensor) -> Any:

@@ -104,11 +104,6 @@ def run_whole(op: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
     return _Whole.apply(op, kwargs, structure, *leaves)
 
 
-def keep_whole(op: AtenOp) -> None:
-    for key in (torch_internals.KEY, torch_internals.AUTOGRAD_KEY):
-        torch_internals.register(op.overload, functools.partial(run_whole, op), key)
-
-
 def _summed_product(left: torch.Tensor, right: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
     """A product, summed over the batches that were broadcast. In 16 bits it is rounded after that sum only."""
     product = left @ right

@@ -3,13 +3,12 @@
 A detour gives the notes that stand for the whole call, or None if the call goes on to aclnn.
 """
 
-import os
 from collections.abc import Callable
 
 import torch
 
 from opdispatch.core.errors import NO_KERNEL
-from opdispatch.npu import torch_internals
+from opdispatch.npu import switches, torch_internals
 from opdispatch.npu.mapping.aclop import aclop_note
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, FromHost, dtype_name, tensors_in
 from opdispatch.npu.mapping.steps import host_fallback, uploaded
@@ -18,7 +17,6 @@ from opdispatch.reports.session import Note
 
 Notes = list[Note] | None
 
-_NO_FALLBACK = "TORCH_NPU_FALLBACK_CPU_DISABLE"
 _PLAIN_LSTM_PARAMETERS = 4  # two weights and two biases
 _ATTENTION_RANK = 4  # batch, heads, queries, keys
 _FULL_MASK = 2  # the mask_type of a mask that has the input's own shape
@@ -120,12 +118,13 @@ DETOURS: dict[str, Callable[[AtenOp, Arguments, Target], Notes]] = {
 }
 
 
-def _unregistered(aten: AtenOp, arguments: Arguments) -> Note:
+def _unregistered(aten: AtenOp, arguments: Arguments, target: Target) -> Note:
     """torch_npu's fallback, which serves every namespace."""
-    if os.environ.get(_NO_FALLBACK) == "1":
-        message = f"torch_npu has no kernel for {aten.name}, and {_NO_FALLBACK}=1 forbids computing it on the host"
+    if switches.forbids_fallback(target):
+        variable = switches.NO_FALLBACK_VARIABLE
+        message = f"torch_npu has no kernel for {aten.name}, and {variable}=1 forbids computing it on the host"
         return Note("refused", message, "write it with ops that the NPU has", status=NO_KERNEL)
-    if not torch_internals.has_host_kernel(aten.name):
+    if aten.route(target).unserved or not torch_internals.has_host_kernel(aten.name):
         message = f"neither torch_npu nor the host has a kernel for {aten.name}"
         return Note("refused", message, "write it with ops that the NPU has", status=NO_KERNEL)
     return host_fallback(aten, arguments)
@@ -134,7 +133,7 @@ def _unregistered(aten: AtenOp, arguments: Arguments) -> Note:
 def detour_of(aten: AtenOp, arguments: Arguments, target: Target) -> Notes:
     route = aten.route(target)
     if aten.needs_route and not route.is_registered:
-        return [_unregistered(aten, arguments)]
+        return [_unregistered(aten, arguments, target)]
     if route.on_host:
         return [host_fallback(aten, arguments)]
     if route.aclop:

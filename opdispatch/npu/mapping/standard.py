@@ -72,6 +72,8 @@ def _with_host_scalars(aten: AtenOp, arguments: Arguments, target: Target) -> tu
         return route.scalar_op, arguments
 
     # The scalar is on the left.
+    if route.refuses_first_scalar:
+        return op, arguments
     if op in facts.mirrored:
         return facts.mirrored[op], arguments | {first: arguments[last], last: arguments[first]}
     value = uploaded(arguments[first])

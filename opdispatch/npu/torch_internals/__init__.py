@@ -31,6 +31,7 @@ _CPU = torch._C.DispatchKey.CPU
 _SET = aten.set_.source_Storage_storage_offset
 _unpatched_empty = torch._C._VariableFunctions.empty
 _libraries: dict[str, Any] = {}
+_lasting: set[tuple[str, str]] = set()  # the names and dispatch keys that `register` was given
 _made_up_addresses = itertools.count(start=1 << 60, step=1 << 40)  # above real memory, and a terabyte apart
 
 # The classes themselves. Under a check, `torch.device` and `torch.Generator` may give stand-ins.
@@ -119,8 +120,21 @@ def install(module: ModuleType) -> None:
 
 
 def register(name: str, kernel: Callable[..., Any], key: str = KEY) -> None:
+    _lasting.add((name, key))
     namespace, _, name = name.rpartition("::")
     versions.register_over(_libraries[namespace or "aten"], name, kernel, key)
+
+
+def replace_routes(kernels: dict[tuple[str, str], Callable[..., Any]]) -> None:
+    """Withdraw the kernels of the last call, and enter these by overload and key. One given to `register` prevails."""
+    if "routes" in _libraries:
+        _libraries["routes"]._destroy()
+    _libraries["routes"] = torch.library.Library("aten", "IMPL")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # PyTorch warns when a kernel is replaced
+        for (name, key), kernel in kernels.items():
+            if (name, key) not in _lasting:
+                _libraries["routes"].impl(name, kernel, key)
 
 
 def collectives() -> list[str]:

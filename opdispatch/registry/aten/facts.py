@@ -20,6 +20,12 @@ class Behaviour(Settings):
     reports_bfloat16: bool = rule(False, "what is_bf16_supported gives")
     has_inf_nan: bool = rule(False, "an overflow gives inf or nan")
     jit_compile: bool = rule(False, "jit_compile is on until the script turns it off")
+    has_compatibility_switch: bool = rule(False, "TORCH_NPU_USE_COMPATIBLE_IMPL and use_compatible_impl exist")
+    can_forbid_fallback: bool = rule(False, "TORCH_NPU_FALLBACK_CPU_DISABLE exists")
+
+    # Copies
+    keeps_strides: bool = rule(False, "clone, empty_like and casts keep strides, and do not give contiguous results")
+    rounding_copies_integers: bool = rule(False, "ceil, round and trunc only copy integers, and do not pass them on")
 
     # Attention
     fused_attention: bool = rule(False, "scaled_dot_product_attention can be one aclnn call")
@@ -72,6 +78,7 @@ class Memberships(Settings):
     on_host: bool = rule(False, "torch_npu registers it, but computes it on the host")
     aclop: bool = rule(False, "torch_npu has it only on the aclop path")
     unknown: bool = rule(False, "torch_npu has it, but what it calls is not known")
+    unserved: bool = rule(False, "neither torch_npu nor the torch that it is built for has a kernel, so it raises")
     decomposed_by_variable: bool = rule(False, "with TORCH_NPU_USE_COMPATIBLE_IMPL=1, it is left to PyTorch")
     convolves: bool = rule(False, "its cube mode follows torch.npu.conv, and not torch.npu.matmul")
     dtype_only: bool = rule(False, "its arguments do not map to those of its aclnn op")
@@ -80,6 +87,7 @@ class Memberships(Settings):
     uploads: bool = rule(False, "it takes inputs of any shape from the host, and uploads them")
     uploads_scalars: bool = rule(False, "it uploads any input that is a 0-d host tensor")
     uploads_last_scalar: bool = rule(False, "it uploads its last input, if that is a 0-d host tensor")
+    refuses_first_scalar: bool = rule(False, "it takes a 0-d host tensor on the right, but not on the left")
     pytorch_errors: bool = rule(False, "it rejects bad shapes, dims and counts with PyTorch's message")
     no_index_error: bool = rule(False, "it raises RuntimeError where PyTorch raises IndexError")
     checks_overlap: bool = rule(False, "what it writes may overlap neither itself nor part of an input, as with out=")
@@ -132,6 +140,7 @@ class AtenFacts(BaseModel):
         """The aclnn op that this chip calls for this one."""
         return self.instead.get(op, op)
 
+    @functools.cached_property
     def registered(self) -> list[str]:
         """The overloads for which torch_npu has a kernel."""
         named = set(self.ops).union(*self.lists.values())

@@ -38,6 +38,7 @@ ADAPTERS: dict[str, Adapter] = {
     "one_hot": creation.one_hot,
     "ones": creation.ones,
     "ones_like": creation.ones,
+    "to.dtype": creation.cast,
     # elementwise
     "ceil": elementwise.rounding,
     "ceil_": elementwise.rounding,
@@ -63,6 +64,8 @@ ADAPTERS: dict[str, Adapter] = {
     "binary_cross_entropy_with_logits_backward": result_forms.logits_loss_backward,
     "native_batch_norm": result_forms.batch_norm,
     "bernoulli_.float": layers.dropout_noise,
+    "dropout": layers.dropout,
+    "dropout_": layers.dropout,
     "max_pool2d_with_indices": layers.max_pool,
     "native_dropout": layers.dropout,
     "native_dropout_backward": layers.dropout_backward,

@@ -50,7 +50,7 @@ def is_fused(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tens
         return False
     query_heads, key_heads = q.shape[1], k.shape[1]
     head_sizes = [x.shape[-1] for x in (q, k, v)]
-    if switches.is_compatible() and max(head_sizes) > chip.compatible_attention_max_head_size:
+    if switches.is_compatible(target) and max(head_sizes) > chip.compatible_attention_max_head_size:
         return False
     head_multiple = chip.attention_float32_head_multiple if q.dtype == torch.float32 else 1
     return (

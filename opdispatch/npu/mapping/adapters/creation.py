@@ -11,6 +11,15 @@ def copy(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     yield AclnnCall("InplaceCopy", [arguments["self"], arguments["src"]], finish=as_they_are, is_hidden=aten.is_hidden)
 
 
+def cast(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    """The device passes a cast as a copy into its new result, which is all that it is in later releases."""
+    dst, src = arguments["self"], arguments["src"]
+    if op := aten.route(target).op:
+        yield AclnnCall(op, [src, dst.dtype], [dst], as_they_are, is_hidden=aten.is_hidden)
+    else:
+        yield from copy(aten, arguments, target)
+
+
 def ones(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     template = arguments.get("out", uploaded(arguments.get("self")))
     default_dtype = torch.get_default_dtype() if template is None else template.dtype

@@ -9,9 +9,8 @@ from opdispatch.reports.session import Note
 
 
 def rounding(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    """Integers are only copied."""
     x = uploaded(arguments["self"])
-    if x.is_floating_point() or x.is_complex():
+    if x.is_floating_point() or x.is_complex() or not target.aten.behaviour.rounding_copies_integers:
         yield from standard(aten, arguments, target)
     elif "self" not in aten.written:
         yield AclnnCall("InplaceCopy", [like(x.shape, x.dtype), x])
@@ -24,5 +23,9 @@ def gelu(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
         return
     op = aten.aclnn_op(target)
     message = f"{op} is not told approximate='tanh', so the chip uses its own formula"
-    yield Note("precision", message, "set TORCH_NPU_USE_COMPATIBLE_IMPL=1, which selects GeluV2", op)
+    if target.aten.behaviour.has_compatibility_switch:
+        fix = f"set {switches.COMPATIBLE_VARIABLE}=1, which selects GeluV2"
+    else:
+        fix = "write the formula out with torch.tanh, if it has to be that one"
+    yield Note("precision", message, fix, op)
     yield from finishing_with(None, standard(aten, arguments, target))

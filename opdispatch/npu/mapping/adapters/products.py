@@ -19,7 +19,7 @@ def matrix_product(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
 
 def convolution(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
     chip = target.aten.behaviour
-    prefers_aclop = state.allows_private_formats(target) and not switches.is_compatible()
+    prefers_aclop = state.allows_private_formats(target) and not switches.is_compatible(target)
     if prefers_aclop and len(arguments["stride"]) <= chip.aclop_convolution_max_dims:
         message = "with private formats allowed, convolution takes the aclop path; this report shows the aclnn one"
         yield Note("not_modelled", message, "set torch.npu.config.allow_internal_format = False", code="aclop")
