@@ -20,7 +20,7 @@ from opdispatch.npu.compat import (
     torch_npu_api,
     weights,
 )
-from opdispatch.npu.compat.patching import Patch, by, on
+from opdispatch.npu.compat.patching import Patch, by, on, where_present
 from opdispatch.npu.device import requests
 
 _FACTORIES = (
@@ -90,8 +90,16 @@ def table() -> list[Patch]:
         Patch(on(torch, "Generator"), by(generators.Generator), "a Python back end has no generator"),
         Patch(on(torch, "compile"), by(compiling.compile_eagerly), "nothing can be compiled for the device"),
         Patch(on(torch.nn.Module, "compile"), by(compiling.report), "nothing can be compiled for the device"),
-        Patch(on(torch.accelerator, *_MEMORY_FUNCTIONS), _namesake_in_torch_npu, "the device has no C++ allocator"),
-        Patch(on(torch.accelerator, "get_memory_info"), by(torch_npu_api.mem_get_info), "it has no C++ allocator"),
+        Patch(
+            where_present(torch.accelerator, *_MEMORY_FUNCTIONS),
+            _namesake_in_torch_npu,
+            "the device has no C++ allocator",
+        ),
+        Patch(
+            where_present(torch.accelerator, "get_memory_info"),
+            by(torch_npu_api.mem_get_info),
+            "it has no C++ allocator",
+        ),
         Patch(
             [torch_internals.BACKWARD_RUNNER],
             by(torch_internals.run_backward),

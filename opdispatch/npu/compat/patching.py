@@ -25,6 +25,11 @@ def on(owner: Any, *names: str) -> list[Attribute]:
     return [Attribute(owner, name) for name in names]
 
 
+def where_present(owner: Any, *names: str) -> list[Attribute]:
+    """For names that an older PyTorch lacks. A script that uses them there must fail as it will on the chip."""
+    return [Attribute(owner, name) for name in names if hasattr(owner, name)]
+
+
 def by(replacement: Any) -> Callable[[Any], Any]:
     """For a replacement that has no use for the original."""
     return lambda original: replacement
