@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 
+DTYPES = ["-m", "opdispatch", "dtypes", "Mul"]
 FIRST_MUL = "import numpy as np, opdispatch as od; x = np.ones((4, 4), 'f'); od.execute('Mul', x, x)"
 
 
@@ -21,7 +22,9 @@ def one_round():
     with tempfile.TemporaryDirectory() as cache:
         return {
             "`import torch`": seconds(["-c", "import torch"], cache),
-            "`opdispatch dtypes Mul`": seconds(["-m", "opdispatch", "dtypes", "Mul"], cache),
+            "`opdispatch dtypes Mul`": seconds(DTYPES, cache),
+            "the same, `--release 7.1.0`": seconds([*DTYPES, "--release", "7.1.0"], cache),
+            "the same, `--release 2.7.1.post3`": seconds([*DTYPES, "--release", "2.7.1.post3"], cache),
             "import and a first Mul, cold cache": seconds(["-c", FIRST_MUL], cache),
             "import and a first Mul, warm cache": seconds(["-c", FIRST_MUL], cache),
         }

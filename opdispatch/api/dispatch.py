@@ -14,8 +14,9 @@ from opdispatch.api.tensor import Tensor, wrap_results
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
 from opdispatch.core.specs import TensorSpec, Timing
-from opdispatch.planning import pipeline
+from opdispatch.planning import pipeline, upgrades
 from opdispatch.planning.ir import Plan
+from opdispatch.registry.releases import BASE_RELEASE
 from opdispatch.registry.scope import chosen_arch, chosen_release, current_target
 from opdispatch.registry.target import Target
 from opdispatch.runtime import backends, fusion
@@ -27,6 +28,7 @@ CACHE_SIZE = 2048
 VARIANTS = 8  # routes kept for one request, which differ by the values of its scalars
 
 _plans: BoundedCache[pipeline.Request, list[Plan]] = BoundedCache(CACHE_SIZE)
+_advised_plans: BoundedCache[Plan, Plan] = BoundedCache(CACHE_SIZE)
 _fast_path = FastPath(CACHE_SIZE)
 
 
@@ -38,6 +40,17 @@ def plan_for(request: pipeline.Request, values: Sequence[Any]) -> Plan:
     plan = pipeline.plan(request, values)
     _plans.remember(request, [plan, *variants[: VARIANTS - 1]])
     return plan
+
+
+def advised_plan_for(request: pipeline.Request, values: Sequence[Any]) -> Plan:
+    """`plan_for`, with what a caller should know of the release. A check says that in its own places."""
+    if request.target.release == BASE_RELEASE:
+        return plan_for(request, values)
+    try:
+        plan = plan_for(request, values)
+    except DispatchError as error:
+        raise upgrades.advised_error(error, request, values) from None
+    return _advised_plans.get(plan) or _advised_plans.remember(plan, upgrades.advised_plan(plan, request, values))
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -98,7 +111,7 @@ def execute(
     target = current_target(arch)
     with reporting_lack_of_memory(op):
         call = bind(op, args, kwargs, out, target, api)
-        plan = plan_for(call.request, call.values)
+        plan = advised_plan_for(call.request, call.values)
         result = run(call, plan, fuse)
     has_shortcut = shortcut and shortcut.runner.plan is plan  # an open trace kept the call from taking it
     is_by_position = args and not kwargs
@@ -126,7 +139,7 @@ def checked(
     """Bind and plan a call, and check its outs."""
     with reporting_lack_of_memory(op):
         call = bind(op, args, kwargs, out, target, api)
-        plan = plan_for(call.request, call.values)
+        plan = advised_plan_for(call.request, call.values)
     if not call.request.op.signature.returns_list:  # it compares every pair of arrays, and lists can be long
         check_outs(plan, call.values, call.outs, backends.host)
     return call, plan

@@ -88,7 +88,7 @@ class Executor:
         if out is None and not request.op.is_inplace:
             out = [self._out_for(given, bool(tensors)) for given in prepared.given_outs]
         call = bind(request.op.name, arguments, {}, out, request.target, request.api)
-        plan = dispatch.plan_for(call.request, call.values)
+        plan = dispatch.advised_plan_for(call.request, call.values)
         for (name, was), (_, now) in zip(self._plan.inputs, plan.inputs, strict=False):
             if _layout(was.spec) != _layout(now.spec):
                 raise refusal(f"{plan.op}: {name} was prepared as {was.spec}, but is {now.spec}")

@@ -24,7 +24,8 @@ def _cells(launch: Launch) -> list[Text]:
 
 def plan_title(plan: Plan) -> str:
     launches = counted(len(plan.launches), "launch")
-    return f"{plan.op} on {plan.arch}: {launches}, workspace {size_text(plan.workspace_size)}"
+    under = "" if plan.release.is_latest else f" under {plan.release}"
+    return f"{plan.op} on {plan.arch}{under}: {launches}, workspace {size_text(plan.workspace_size)}"
 
 
 def plan_view(plan: Plan) -> RenderableType:

@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command(context_settings=checks.SETTINGS)(checks.check)
 app.command()(lookups.archs)
+app.command()(lookups.releases)
 app.command()(lookups.dtypes)
 # A negative number is an argument, not an unknown option.
 app.command(context_settings={"ignore_unknown_options": True})(calls.explain)

@@ -9,11 +9,12 @@ import typer
 
 import opdispatch
 from opdispatch.api.views import plan_view
-from opdispatch.cli.common import Arch, AsJson, RegistryFiles, show, show_json
+from opdispatch.cli.common import Arch, AsJson, CannVersion, RegistryFiles, ReleaseName, show, show_caveats, show_json
 from opdispatch.core.errors import DispatchError
 from opdispatch.core.notation import parse_call, parse_value
 from opdispatch.core.specs import PLAIN_FORMAT, Launch
 from opdispatch.output.text import counted, plain
+from opdispatch.registry.scope import current_facts
 
 Op = Annotated[str, typer.Argument(help="The op, such as Mul.", show_default=False)]
 Api = Annotated[str, typer.Option(help="aclnn, or aclop for the older path.")]
@@ -47,6 +48,8 @@ def explain(
         ),
     ] = None,
     arch: Arch = None,
+    release: ReleaseName = None,
+    cann: CannVersion = None,
     out: Annotated[str | None, typer.Option(help="The output tensor, or a list of them.")] = None,
     api: Api = "aclnn",
     as_json: AsJson = False,
@@ -55,12 +58,22 @@ def explain(
     """Show what the chip would launch for a call, with no data."""
     args, kwargs = parse_call(arguments or [], _not_an_option)
     kwargs = {"out": parse_value(out) if out else None, "arch": arch, "api": api, **kwargs}
-    plan = opdispatch.prepare(op, *args, **kwargs)._plan
+    with opdispatch.use_arch(arch, release=release, cann=cann):
+        plan = opdispatch.prepare(op, *args, **kwargs)._plan
     if not as_json:
         show(plan_view(plan))
         return
-    summary = {"op": plan.op, "arch": plan.arch, "workspace_size": plan.workspace_size, "caveats": plan.caveats}
-    show_json(summary | {"launches": [_launch_json(launch) for launch in plan.launches]})
+    show_json(
+        {
+            "op": plan.op,
+            "arch": plan.arch,
+            "release": plan.release.name,
+            "cann": plan.release.cann,
+            "workspace_size": plan.workspace_size,
+            "caveats": plan.caveats,
+            "launches": [_launch_json(launch) for launch in plan.launches],
+        }
+    )
 
 
 def _check_outputs(op: str, paths: list[Path], result_count: int) -> None:
@@ -80,6 +93,8 @@ def run(
     ] = None,
     output: Annotated[list[Path] | None, typer.Option("--output", "-o", help="A .npy file for each result.")] = None,
     arch: Arch = None,
+    release: ReleaseName = None,
+    cann: CannVersion = None,
     api: Api = "aclnn",
     trace: Annotated[Path | None, typer.Option(help="Save the launches here, as JSON.")] = None,
     overlays: RegistryFiles = None,
@@ -94,7 +109,7 @@ def run(
 
     args, kwargs = parse_call(arguments or [], read)
     kwargs = {"arch": arch, "api": api, **kwargs}
-    with opdispatch.trace() as recorded:
+    with opdispatch.use_arch(arch, release=release, cann=cann), opdispatch.trace() as recorded:
         returned = opdispatch.execute(op, *args, **kwargs)
     if not isinstance(returned, tuple):
         returned = (returned,)
@@ -102,6 +117,7 @@ def run(
     paths = output or []
     _check_outputs(op, paths, len(results))
     typer.echo(recorded)
+    show_caveats(current_facts(release, cann).release.caveats)
     for result, path in itertools.zip_longest(results, paths):
         if path:
             npy.save(path, result)

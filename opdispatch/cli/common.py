@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,6 +51,12 @@ def show(*views: RenderableType, width: int = TABLE_WIDTH) -> None:
 
 def show_json(data: Any) -> None:
     typer.echo(json.dumps(data, indent=2))
+
+
+def show_caveats(caveats: Iterable[str]) -> None:
+    """On standard error, so that JSON stays whole and a pipe does not swallow them."""
+    for caveat in caveats:
+        Console(stderr=True, soft_wrap=True).print(plain(f"caveat: {caveat}", "cyan"))
 
 
 def complain(error: DispatchError) -> None:

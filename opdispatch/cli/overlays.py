@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from opdispatch import registry
-from opdispatch.cli.common import PROSE_WIDTH, Arch, RegistryFiles, show, show_json
+from opdispatch.cli.common import (
+    PROSE_WIDTH,
+    Arch,
+    CannVersion,
+    RegistryFiles,
+    ReleaseName,
+    show,
+    show_caveats,
+    show_json,
+)
 from opdispatch.cli.op_facts import facts_view
 from opdispatch.output.text import plain
 from opdispatch.registry.scope import current_target
@@ -32,11 +41,14 @@ def check(file: Annotated[Path, typer.Argument(help="An overlay YAML.", show_def
 def show_op(
     op: Annotated[str, typer.Argument(help="The op, such as Mul.", show_default=False)],
     arch: Arch = None,
+    release: ReleaseName = None,
+    cann: CannVersion = None,
     overlays: RegistryFiles = None,
 ) -> None:
     """Show the facts of an op on one chip: all that an overlay can set, and where they come from."""
-    target = current_target(arch)
+    target = current_target(arch, release, cann)
     show(*facts_view(target.registry.op(op), target), width=PROSE_WIDTH)
+    show_caveats(target.release.caveats)
 
 
 @app.command()

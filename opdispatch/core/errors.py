@@ -20,6 +20,7 @@ class Diagnosis:
     op: str | None = None
     arch: str | None = None
     accepted_on: tuple[str, ...] | None = None  # None where the other architectures were not tried
+    accepted_from: str | None = None  # the first later release that accepts the call on this architecture
 
     @property
     def headline(self) -> str:
@@ -32,8 +33,10 @@ class Diagnosis:
             sentences.append(self.hint)
         if self.accepted_on:
             sentences.append(f"Accepted on {', '.join(self.accepted_on)}")
-        elif self.accepted_on is not None:
+        elif self.accepted_on is not None and not self.accepted_from:
             sentences.append("No architecture accepts this call")
+        if self.accepted_from:
+            sentences.append(f"Accepted after an upgrade to {self.accepted_from}")
         return ". ".join(sentences)
 
 

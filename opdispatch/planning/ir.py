@@ -10,6 +10,7 @@ from opdispatch.core import layouts
 from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.core.layouts import Shape
 from opdispatch.core.specs import Core, Launch, Stake, TensorSpec
+from opdispatch.registry.releases import Release
 
 MAX_RANK = 8
 
@@ -133,6 +134,7 @@ class Plan:
 
     op: str
     arch: str
+    release: Release
     launches: tuple[Launch, ...]
     caveats: tuple[str, ...]
     stakes: tuple[Stake, ...]  # one for each caveat

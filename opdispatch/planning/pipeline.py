@@ -72,6 +72,10 @@ def missing_ops(op: Op, target: Target) -> list[str]:
     return [each.name for each in needed if target.arch.is_among(each.missing_on)]
 
 
+def sourceless_caveat(target: Target) -> str:
+    return f"CANN {target.release.cann} has no public source of this op, so its facts are those of a later release"
+
+
 def _choose_family(p: Planner, api: str) -> Callable[..., Any]:
     op, arch = p.op, p.arch
     lacking = missing_ops(op, p.target)
@@ -190,6 +194,8 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
         p.caveat("the result's shape depends on the data; the shapes here are upper bounds")
     if p.arch.is_among(op.undocumented_on):
         p.caveat(f"the vendor's manual does not list this op for {p.arch.name}, though its code accepts it", "refusal")
+    if not p.options.has_source:
+        p.caveat(sourceless_caveat(p.target), "refusal")
     if not any(result.size for result in results if result):
         # With every result empty, nothing is launched, and only the checks of the data remain.
         p.launches, p.touched = [], []
@@ -197,6 +203,7 @@ def plan_quietly(request: Request, values: Sequence[Any]) -> Plan:
     return Plan(
         op=op.name,
         arch=p.arch.name,
+        release=p.target.release,
         launches=tuple(p.launches),
         caveats=tuple(p.caveats),
         stakes=tuple(p.caveats.values()),

@@ -12,7 +12,7 @@ from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import unknown
 from opdispatch.core.signature import Signature
 from opdispatch.registry.options import Options
-from opdispatch.registry.releases import Release
+from opdispatch.registry.releases import BASE_RELEASE, Release
 from opdispatch.registry.traits import Traits
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ class Registry:
         self.overlays: list[Path] = []
         self.spellings: dict[str, str] = {}
         self.aten_amendments: tuple[AtenSource, ...] = ()  # the later overrides the earlier
-        self.release = Release()
+        self.release = BASE_RELEASE
         self._built_in = self  # with no release's deltas and none of the user's changes
         self._changes: tuple[Callable[[Registry], None], ...] = ()  # the user's, in order
         self._by_release = {self.release: self}  # shared by the registries that have the same changes

@@ -9,10 +9,11 @@ from contextvars import ContextVar
 from opdispatch import registry
 from opdispatch.core.errors import DispatchError
 from opdispatch.registry.facts import Architecture, Registry
-from opdispatch.registry.releases import Release
+from opdispatch.registry.releases import BASE_RELEASE, Release
 from opdispatch.registry.target import Target
 
 chosen_arch: ContextVar[str | None] = ContextVar("opdispatch.arch", default=None)
+# None stands for the base facts, as the fast path hashes this on every call.
 chosen_release: ContextVar[Release | None] = ContextVar("opdispatch.release", default=None)
 
 
@@ -33,8 +34,8 @@ def _architecture(facts: Registry, arch: str | None) -> Architecture:
 
 def current_facts(release: str | None = None, cann: str | None = None) -> Registry:
     """The registry in force, under this release and CANN, or else `use_arch`'s or the latest."""
-    facts = registry.current()
-    return facts.under((chosen_release.get() or facts.release).amended(release, cann))
+    chosen = chosen_release.get() or BASE_RELEASE
+    return registry.current().under(chosen.amended(release, cann))
 
 
 def current_target(arch: str | None = None, release: str | None = None, cann: str | None = None) -> Target:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from opdispatch.core.errors import refusal
+from opdispatch.core.errors import NO_KERNEL, refusal
 from opdispatch.core.layouts import Shape
 from opdispatch.planning import listed
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2.pools import outer_sizes
 from opdispatch.planning.l2.windows import per_axis
 from opdispatch.planning.planner import Planner
-from opdispatch.registry.options.spatial import SpatialOptions
+from opdispatch.registry.options.spatial import SpatialOptions, UpsampleOptions
 
 _BATCH_AND_CHANNELS = 2  # the dimensions before the spatial ones
 
@@ -21,9 +21,20 @@ def _require_batches(p: Planner[SpatialOptions], **shapes: Shape) -> None:
             raise refusal(f"{name} must have {rank} sizes, none of them negative, unlike {list(shape)}")
 
 
-def upsample(p: Planner[SpatialOptions], x: Value, output_size: Shape, *_: Any) -> Value:
+def _check_shrinking(p: Planner[UpsampleOptions], before: Shape, after: Shape) -> None:
+    shrink = max(old / new for old, new in zip(before, after, strict=True))
+    crashing, unguarded = p.options.crashing_shrink, p.options.unguarded_shrink
+    if crashing and shrink >= crashing:
+        cause = f"an axis shrinks {shrink:.0f}-fold, and the kernel was reported to crash at {crashing}-fold"
+        raise refusal(cause, NO_KERNEL)
+    if unguarded and shrink > unguarded:
+        p.caveat(f"nothing guards the kernel against a shrink of over {unguarded}-fold, so it may crash", "refusal")
+
+
+def upsample(p: Planner[UpsampleOptions], x: Value, output_size: Shape, *_: Any) -> Value:
     _require_batches(p, input=x.shape)
     sizes = per_axis("output_size", output_size, p.options.spatial_dims, least=1)
+    _check_shrinking(p, x.shape[_BATCH_AND_CHANNELS:], sizes)
     return listed.launch_new(p, [x], (*x.shape[:_BATCH_AND_CHANNELS], *sizes), x.dtype)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opdispatch.core import layouts
-from opdispatch.core.errors import refusal
+from opdispatch.core.dtypes import INTEGER, kind
+from opdispatch.core.errors import NO_KERNEL, refusal
 from opdispatch.core.layouts import Shape
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2.indexing import INDEX_DTYPES
@@ -89,6 +90,10 @@ def _checked_entry(p: Planner, index: Value | None, label: str) -> Value | None:
     if index.size == 0 and index.dtype not in ("bool", *INDEX_DTYPES):
         return None
     p.require("indices", index.dtype, label)
+    if kind(index.dtype) > INTEGER:
+        raise refusal(f"{label} is {index.dtype}, which passes the op's check, but no kernel indexes by it", NO_KERNEL)
+    if index.dtype not in ("bool", *INDEX_DTYPES):
+        p.caveat(f"indices of {index.dtype} are read as positions here; whether the kernel can is not known", "refusal")
     if index.size == 0:
         doubt = f"{label} is empty and picks nothing, as in PyTorch; aclnn itself reads that as None, a whole axis"
         p.caveat(doubt, "values")

@@ -127,6 +127,7 @@ class Options(Settings):
 
     any_rank: bool = rule(False, "the op does not check its tensors' rank")
     is_copy: bool = rule(False, "copying is what the op is for, so none of its launches counts as hidden")
+    has_source: bool = rule(True, "the release's source of the op is public; if not, its plans carry a caveat")
 
 
 BY_FAMILY: dict[str, type[Options]] = {}

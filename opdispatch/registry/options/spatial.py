@@ -1,6 +1,6 @@
 """Options of the pooling, resizing and padding ops that have launches only."""
 
-from opdispatch.registry.options.base import Options, Positive, read_by, rule
+from opdispatch.registry.options.base import Count, Options, Positive, read_by, rule
 
 
 @read_by(
@@ -10,7 +10,6 @@ from opdispatch.registry.options.base import Options, Positive, read_by, rule
     "pools.adaptive_average",
     "pools.adaptive_maximum",
     "pools.unpool",
-    "resizing.upsample",
     "resizing.upsample_backward",
     "resizing.grid_sample",
     "resizing.grid_sample_backward",
@@ -19,6 +18,14 @@ from opdispatch.registry.options.base import Options, Positive, read_by, rule
 )
 class SpatialOptions(Options):
     spatial_dims: Positive = rule(2, "over how many of the last dimensions the op works")
+
+
+@read_by("resizing.upsample")
+class UpsampleOptions(SpatialOptions):
+    unguarded_shrink: Count = rule(
+        0, "unless 0, the kernel is not made for an axis that shrinks more than so many fold"
+    )
+    crashing_shrink: Count = rule(0, "unless 0, the kernel was reported to crash where an axis shrinks so many fold")
 
 
 @read_by("pools.maximum_backward", "pools.adaptive_average_backward")

@@ -25,7 +25,7 @@ class Release(NamedTuple):
         if release is None and cann is None:
             return self
         if release == LATEST and cann in (None, LATEST):
-            return Release()
+            return BASE_RELEASE
         from opdispatch.registry.releases.choosing import choose
 
         return choose(self.asked if release is None else release, cann)
@@ -45,3 +45,6 @@ class Release(NamedTuple):
             return f"CANN {self.cann}"
         cann = "the latest CANN" if self.cann == LATEST else f"CANN {self.cann}"
         return f"torch_npu {self.name} with {cann}"
+
+
+BASE_RELEASE = Release()

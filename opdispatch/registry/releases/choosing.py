@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from opdispatch.core.errors import DispatchError
-from opdispatch.registry.releases import LATEST, Release
+from opdispatch.registry.releases import BASE_RELEASE, LATEST, Release
 from opdispatch.registry.releases.catalogue import catalogue
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def choose(release: str, cann: str | None = None) -> Release:
         *_caveats("CANN", asked_cann or entry.cann, cann_match, cann_entry.nearest),
     )
     if match.name == cann_match.name == LATEST and not caveats:
-        return Release()
+        return BASE_RELEASE
     chips = frozenset(entry.chips) & frozenset(cann_entry.chips)
     return Release(match.name, cann_match.name, entry.pip, caveats, chips, asked, asked_cann)
 
