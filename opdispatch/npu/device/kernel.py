@@ -13,6 +13,7 @@ from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.device.recording import note_caveats, record
 from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped
+from opdispatch.npu.mapping.upgrades import add_upgrades
 from opdispatch.npu.mapping.verdicts import Verdict, judge
 from opdispatch.npu.torch_internals import Memory
 from opdispatch.reports import sites
@@ -62,6 +63,8 @@ def _verdict(session: Session, call: AtenCall) -> Verdict:
     verdict = session.verdicts.get(key)
     if verdict is None:
         verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target, bool(session.jit_compile))
+        if not (call.target.release.is_latest or session.jit_compile):  # the aclop path's outcome is not known
+            add_upgrades(verdict, call.aten, call.for_adapters(), call.target)
         note_caveats(session, verdict)
         if verdict.is_reusable:
             session.verdicts.remember(key, verdict)

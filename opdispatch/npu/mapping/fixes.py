@@ -1,7 +1,7 @@
 """What would mend a call that is refused or slow, found by planning it with other dtypes and on other chips."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 
@@ -28,6 +28,13 @@ class Fix(NamedTuple):
     advice: str | None
 
 
+NO_FIX = Fix(dtype=None, advice=None)
+
+
+class FixFinder(Protocol):
+    def __call__(self, call: AclnnCall, target: Target, is_refused: bool) -> Fix: ...
+
+
 class _Swap(NamedTuple):
     old: str
     new: str
@@ -45,6 +52,11 @@ def fix_for(call: AclnnCall, target: Target, is_refused: bool) -> Fix:
     layouts = tuple((x.dim(), x.is_contiguous()) for x in tensors_in(call.args[:_LEADING_ARGUMENTS]))
     key = (target, call.op, is_refused, names, layouts)
     return _fixes.get(key) or _fixes.remember(key, _search(call, target, names, is_refused))
+
+
+def no_fix(call: AclnnCall, target: Target, is_refused: bool) -> Fix:
+    """For a verdict that nobody will read, which need not pay for the search."""
+    return NO_FIX
 
 
 def _search(call: AclnnCall, target: Target, names: tuple[str, ...], is_refused: bool) -> Fix:

@@ -9,7 +9,7 @@ from opdispatch.core.errors import DispatchError, diagnosis_of, in_call
 from opdispatch.core.specs import Launch
 from opdispatch.npu.mapping import aclop
 from opdispatch.npu.mapping.calls import AclnnCall, dtype_name, tensors_in
-from opdispatch.npu.mapping.fixes import Fix, fix_for
+from opdispatch.npu.mapping.fixes import NO_FIX, FixFinder, fix_for
 from opdispatch.npu.mapping.plans import outcome_of, outcomes_by_dtype, plan_of, spec_of
 from opdispatch.planning.planner import dtype_refusal
 from opdispatch.registry.target import Target
@@ -49,7 +49,9 @@ class Verdict:
         return any(note.kind == "host_fallback" for note in self.notes)
 
 
-def judge(steps: Iterable[AclnnCall | Note], target: Target, jit_compile: bool = False) -> Verdict:
+def judge(
+    steps: Iterable[AclnnCall | Note], target: Target, jit_compile: bool = False, find_fix: FixFinder = fix_for
+) -> Verdict:
     """Plan the aclnn calls of one aten op, and keep its adapter's notes. A call that fails becomes a note too.
 
     `jit_compile` says that the script turned it on, which sends the calls down the aclop path.
@@ -61,10 +63,10 @@ def judge(steps: Iterable[AclnnCall | Note], target: Target, jit_compile: bool =
             continue
         verdict.takes_aclop |= jit_compile
         try:
-            _add_call(verdict, step, target)
+            _add_call(verdict, step, target, find_fix)
         except DispatchError as error:
             if not verdict.takes_aclop or aclop.has_absent_dtype(step, target):
-                verdict.notes.append(_note_of_error(error, step, target))
+                verdict.notes.append(_note_of_error(error, step, target, find_fix))
             elif jit_compile:
                 cause = f"aclnn would not serve it ({diagnosis_of(error).headline}), but jit_compile is on"
                 _add_note(verdict, aclop.aclop_note(cause, target, op=step.op))
@@ -80,7 +82,7 @@ def _add_note(verdict: Verdict, note: Note) -> None:
     verdict.takes_aclop |= note.code == "aclop"
 
 
-def _add_call(verdict: Verdict, call: AclnnCall, target: Target) -> None:
+def _add_call(verdict: Verdict, call: AclnnCall, target: Target, find_fix: FixFinder) -> None:
     if call.op in target.aten.absent:
         _add_note(verdict, aclop.note_of_absent_op(call, target))
         return
@@ -101,7 +103,7 @@ def _add_call(verdict: Verdict, call: AclnnCall, target: Target) -> None:
     else:
         launches = _add_plan(verdict, call, target)
     verdict.launches.append(launches)
-    verdict.notes += _notes_of_launches(launches, call, target)
+    verdict.notes += _notes_of_launches(launches, call, target, find_fix)
 
 
 def _add_plan(verdict: Verdict, call: AclnnCall, target: Target) -> Sequence[Launch]:
@@ -137,18 +139,20 @@ def _launch_by_dtype(call: AclnnCall, target: Target) -> Launch:
     return Launch(op.name, op.kernel or op.name, outcome.core, (spec_of(x),), (), reason, arch.name)
 
 
-def _note_of_error(error: DispatchError, call: AclnnCall, target: Target) -> Note:
+def _note_of_error(error: DispatchError, call: AclnnCall, target: Target, find_fix: FixFinder) -> Note:
     if not error.chip_refuses:
         return Note("not_modelled", str(error), op=call.op)
-    fix = fix_for(call, target, is_refused=True)
+    fix = find_fix(call, target, is_refused=True)
     return Note("refused", diagnosis_of(error).headline, fix.advice, call.op, dtype=fix.dtype, status=error.status)
 
 
-def _notes_of_launches(launches: Iterable[Launch], call: AclnnCall, target: Target) -> Iterator[Note]:
+def _notes_of_launches(
+    launches: Iterable[Launch], call: AclnnCall, target: Target, find_fix: FixFinder
+) -> Iterator[Note]:
     for launch in launches:
         op, kernel = launch.op, launch.kernel
         if launch.core == "AiCpu":
-            fix = Fix(dtype=None, advice=None) if call.declined else fix_for(call, target, is_refused=False)
+            fix = NO_FIX if call.declined else find_fix(call, target, is_refused=False)
             advice = fix.advice or _FIXES_BY_KERNEL.get(kernel)
             yield Note("aicpu", f"{op} runs {kernel} on AiCpu: {launch.reason}", advice, op, kernel, fix.dtype)
         if launch.hidden:
