@@ -1,4 +1,5 @@
 import os
+import re
 
 import hypothesis
 import pytest
@@ -9,6 +10,19 @@ hypothesis.settings.load_profile("seeded")
 for name in ("OPDISPATCH_ARCH", "OPDISPATCH_REGISTRY"):
     os.environ.pop(name, None)
 os.environ["OPDISPATCH_RELEASE"] = "latest"  # or a check's default would follow the installed torch
+
+
+USES_THE_DEVICE = re.compile(r"\bnpu\b|\btorch_npu\b|\bod\.check\(|\bchecked\(|\bopdispatch\.checking\b")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """Mark the tests of each file that uses the simulated device. CI runs them on every tested torch."""
+    files = {item.path for item in items}
+    of_check = {file for file in files if USES_THE_DEVICE.search(file.read_text(encoding="utf-8"))}
+    for item in items:
+        if item.path in of_check:
+            item.add_marker(pytest.mark.check)
 
 
 def pytest_addoption(parser):

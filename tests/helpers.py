@@ -1,6 +1,7 @@
 """Arrays, comparisons and launch lists for the tests."""
 
 import contextlib
+import importlib.util
 import io
 import json
 import os
@@ -18,11 +19,13 @@ import opdispatch as od
 from opdispatch.api import dispatch
 from opdispatch.cli import main
 from opdispatch.core.arrays import numpy_dtype
-from opdispatch.core.dtypes import BOOL, COMPLEX, INTEGER, REAL_OF, kind, widened
+from opdispatch.core.dtypes import BOOL, COMPLEX, DTYPES, INTEGER, REAL_OF, kind, widened
 from opdispatch.runtime import backends
 
 ARCHS = ("ascend910", "ascend310p", "ascend310b", "ascend910b", "ascend950")
 GUARD = 0xA5
+_IS_INSTALLED = {"hifloat8": importlib.util.find_spec("en_dtypes"), "complex32": hasattr(ml_dtypes, "complex32")}
+RUNNABLE = [dtype for dtype in DTYPES if _IS_INSTALLED.get(dtype, True)]  # the rest can only be planned here
 
 
 def sample(shape, dtype="float32", low=-4, high=4, seed=0):

@@ -1,7 +1,6 @@
 """Every op of the registry, by architecture and dtype, against PyTorch."""
 
 import contextlib
-import importlib.util
 import warnings
 import zlib
 
@@ -11,7 +10,18 @@ import pinned
 import pytest
 import references
 import torch
-from helpers import ARCHS, Guarded, assert_same, edge_sample, generic_kernels, relaid, sample, to_numpy, to_torch
+from helpers import (
+    ARCHS,
+    RUNNABLE,
+    Guarded,
+    assert_same,
+    edge_sample,
+    generic_kernels,
+    relaid,
+    sample,
+    to_numpy,
+    to_torch,
+)
 
 import opdispatch as od
 from opdispatch import registry
@@ -24,7 +34,6 @@ REFERENCES = references.collect()
 OPS = {op.name: op for op in registry.current().ops.values() if op.can_run}
 LAYOUTS = ("contiguous", "strided", "reversed", "broadcast", "edges")
 NO_VIEW_COPY_FALLBACK = ("uint16", "uint32", "uint64", "complex32", "float8_e4m3fn", "float8_e5m2", "hifloat8")
-RUNNABLE = [dtype for dtype in DTYPES if dtype != "hifloat8" or importlib.util.find_spec("en_dtypes")]
 
 
 def reference_of(op):
