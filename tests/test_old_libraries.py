@@ -36,8 +36,8 @@ def test_a_histogram_of_equal_large_values_widens_its_range_in_float32():
 def test_a_dtype_that_ml_dtypes_lacks_is_planned_and_running_it_says_what_to_install(monkeypatch):
     monkeypatch.delattr(ml_dtypes, "complex32", raising=False)
     arrays.numpy_dtype.cache_clear()
-    planned = od.prepare("Cast", od.TensorSpec((7, 13), "complex64"), "complex32", arch="910b")
+    planned = od.prepare("Cast", od.TensorSpec((7, 13), "complex64"), "complex32", arch="950")
     assert [launch.kernel for launch in planned.launches] == ["Cast"]
     with pytest.raises(od.DispatchError, match="pip install --upgrade ml_dtypes") as caught:
-        od.execute("Cast", np.ones((7, 13), np.complex64), "complex32", arch="910b")
+        od.execute("Cast", np.ones((7, 13), np.complex64), "complex32", arch="950")
     assert not caught.value.chip_refuses

@@ -96,7 +96,8 @@ class Executor:
         # A scalar given as a 0-d array may change between runs, and with it the route.
         has_mutable_route = any(isinstance(call.values[slot], np.ndarray) for slot, _, _ in plan.guards)
         is_direct = not (plan.returns_self or plan.is_data_dependent or has_mutable_route)
-        if is_prepared_call and prepared.is_plain and is_direct:
+        uses_numba = backends.host is backends.CPU  # as the fingerprint does
+        if is_prepared_call and prepared.is_plain and is_direct and uses_numba:
             self._keep_runner(plan)
         return result
 
