@@ -40,7 +40,10 @@ def test_ties_and_their_neighbours_round_as_in_pytorch(dtype, either_core):
     values = values[np.isfinite(values)].astype("float64")
     ties = np.append((values[1:] + values[:-1]) / 2, [1e38, -1e38, 65520, 464, 1e-45]).astype("float32")
     probes = np.concatenate([ties, np.nextafter(ties, np.inf), np.nextafter(ties, -np.inf)])
-    assert_same(od.execute("Cast", probes, dtype, arch="950"), torch.from_numpy(probes).to(getattr(torch, dtype)))
+    expected = torch.from_numpy(probes)
+    if dtype == "float8_e4m3fn":
+        expected = expected.clamp(-448, 448)  # an older PyTorch gives NaN, where a newer one saturates
+    assert_same(od.execute("Cast", probes, dtype, arch="950"), expected.to(getattr(torch, dtype)))
 
 
 def test_float16_is_exact_on_a_cpu_without_f16c(tmp_path):
