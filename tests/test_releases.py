@@ -241,6 +241,16 @@ def test_overlays_and_own_ops_win_whenever_they_come(tmp_path):
     assert od.supported_dtypes("LogSpace", release="7.1.0")["float32"] == "AiCore"
 
 
+def test_an_overlay_may_remove_what_a_release_lacks_already(tmp_path):
+    load(tmp_path, "aten: {ops: {none: nanmean.out erf}, lists: {kept_whole: -nanmean.out}}")
+    assert not {"nanmean.out", "erf"} & set(current_target(release="26.0.0").aten.ops)
+
+
+def test_an_overlay_may_bring_back_a_missing_op(tmp_path):
+    load(tmp_path, "ops: {LogSpace: {missing_on: none}}")
+    assert od.supported_dtypes("LogSpace", cann="8.5.0") == od.supported_dtypes("LogSpace") != {}
+
+
 def test_an_overlay_chip_follows_the_one_that_it_extends(tmp_path):
     load(tmp_path, "architectures: {lab: {extends: 910b}, next: {extends: 950}}")
     status, out, _ = cli("dtypes", "FloorDivide", "--release", "7.3.0", "--json")

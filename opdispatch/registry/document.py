@@ -61,7 +61,7 @@ class Document:
     """A file's data. A built-in file needs no guard against excess, so its lines are found only for an error."""
 
     def __init__(self, path: Path, is_built_in: bool = False) -> None:
-        self.path = path
+        self.path, self.is_built_in = path, is_built_in
         self._lines: dict[Place, int] = {}
         try:
             with path.open("rb") as file:

@@ -201,7 +201,7 @@ class _Loader(ListReader):
                     model.check_value(name, value)
                 rules[name] = rules.get(name, ByChip()).then(self.by_chip(rule))
         with self.at("missing_on"):
-            missing_on = op.missing_on | self.chips(facts.missing_on)
+            missing_on = frozenset() if facts.missing_on == "none" else op.missing_on | self.chips(facts.missing_on)
         with self.at("undocumented_on"):
             undocumented_on = op.undocumented_on | self.chips(facts.undocumented_on)
         return replace(

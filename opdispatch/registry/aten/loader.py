@@ -1,7 +1,7 @@
 """Resolving aten.yaml and its amendments for one chip. Every entry is checked, whichever chip it is about."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
 from opdispatch.core.errors import DispatchError
@@ -71,6 +71,8 @@ class _Resolver:
         self.absent.update(split(entry.absent))
         self.aclnn_names.update(split(entry.without_facts), self.absent)
         self.routed_here: set[str] = set()
+        # An overlay was checked against the base facts. What it removes, an older release may lack already.
+        self.checks_removals = source.document.is_built_in or self.registry.release.is_latest
         for section, add in (
             ("rules", self.add_rule),
             ("dtypes", self.add_dtypes),
@@ -130,13 +132,17 @@ class _Resolver:
             del self.autocast[name]
         self.autocast.update(dict.fromkeys(sorted(after), policy))
 
+    def require_removable(self, kind: str, name: str, present: Collection[str]) -> None:
+        if self.checks_removals:
+            self.reader.require_known(kind, [name], present)
+
     def amended(self, before: frozenset[str], written: str) -> frozenset[str]:
         """As with dtypes, a list that starts with + or - amends the earlier one, and any other replaces it."""
         members = set(before) if written.startswith(("+", "-")) else set()
         for name in split(written):
             if name.startswith("-"):
-                self.reader.require_known("member", [name.removeprefix("-")], members)
-                members.remove(name.removeprefix("-"))
+                self.require_removable("member", name.removeprefix("-"), members)
+                members.discard(name.removeprefix("-"))
             elif name != NONE:
                 members.add(name.removeprefix("+"))
         return frozenset(members)
@@ -147,8 +153,8 @@ class _Resolver:
                 raise DispatchError(f"{overload} is named twice under `ops`")
             self.routed_here.add(overload)
             if aclnn_ops == NONE:
-                self.reader.require_known("overload", [overload], self.ops)
-                del self.ops[overload]
+                self.require_removable("overload", overload, self.ops)
+                self.ops.pop(overload, None)
             else:
                 self.ops[overload] = self.op_and_scalar_op(aclnn_ops)
 
