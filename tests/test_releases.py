@@ -10,8 +10,10 @@ from helpers import ARCHS, cli, launched, python
 
 import opdispatch as od
 from opdispatch.core.errors import diagnosis_of
+from opdispatch.registry.document import Document
 from opdispatch.registry.releases.catalogue import FOLDER, catalogue
 from opdispatch.registry.releases.choosing import choose, newest_for_torch
+from opdispatch.registry.schema import Overlay
 from opdispatch.registry.scope import current_target
 
 RELEASES = list(catalogue().torch_npu)
@@ -93,7 +95,9 @@ def test_a_release_is_a_string(given):
         od.supported_dtypes("Mul", release=given)
 
 
-def test_each_delta_is_listed():
+def test_each_delta_is_a_listed_overlay():
+    for path in FOLDER.glob("*/*"):
+        Overlay.model_validate(Document(path).data)
     assert {path.stem for path in FOLDER.glob("cann/*")} <= set(catalogue().cann)
     assert {path.stem for path in FOLDER.glob("torch_npu/*")} <= set(RELEASES)
 

@@ -145,6 +145,7 @@ class Registry:
         self.ops: dict[str, Op] = {}  # by lower-case name
         self.overlays: list[Path] = []
         self.spellings: dict[str, str] = {}
+        self.aten_deltas: tuple[Document, ...] = ()  # the release's files that have an `aten` section
         self.aten_amendments: tuple[AtenSource, ...] = ()  # the later overrides the earlier
         self.release = BASE_RELEASE
         self._built_in = self  # with no release's deltas and none of the user's changes

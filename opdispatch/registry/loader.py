@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,25 +25,27 @@ Model = TypeVar("Model", bound=BaseModel)
 class _File(NamedTuple):
     document: Document
     content: Overlay
+    amends: bool  # its ops exist already
 
 
-def _read(path: Path, model: type[Overlay], is_built_in: bool) -> _File:
-    document = Document(path, is_built_in)
-    data = {} if document.data is None else document.data
-    if isinstance(data, dict):  # a section whose lines are all commented out reads as null
-        data = {key: value for key, value in data.items() if value is not None}
-        if isinstance(version := data.get("version"), int) and version > 1:
-            raise document.error(["version"], f"this release reads version 1, not {version}")
-    return _File(document, validated(model, data, document))
+def _sections(document: Document) -> Any:
+    if not isinstance(document.data, dict):
+        return {} if document.data is None else document.data
+    if isinstance(version := document.data.get("version"), int) and version > 1:
+        raise document.error(["version"], f"this release reads version 1, not {version}")
+    # A section whose lines are all commented out reads as null.
+    return {key: value for key, value in document.data.items() if value is not None}
 
 
-def _read_with_includes(path: Path, model: type[Overlay], is_built_in: bool) -> list[_File]:
+def _read_with_includes(path: Path, model: type[Overlay]) -> list[_File]:
+    is_built_in = model is BuiltIn
     paths, files = [path], []
     for each in paths:
         if len(paths) > MAX_FILES:
             raise DispatchError(f"{path} includes itself, or more than {MAX_FILES} files")
-        files.append(_read(each, model, is_built_in))
-        content = files[-1].content
+        document = Document(each, is_built_in)
+        content = validated(model, _sections(document), document)
+        files.append(_File(document, content, amends=not is_built_in))
         content.source = content.source or files[0].content.source
         paths += [each.parent / name for name in content.include]
     return files
@@ -58,22 +60,27 @@ def _add(files: Sequence[_File], registry: Registry) -> None:
 
 
 def load_built_in(registry: Registry, path: Path) -> None:
-    _add(_read_with_includes(path, BuiltIn, is_built_in=True), registry)
+    _add(_read_with_includes(path, BuiltIn), registry)
 
 
 @functools.cache
-def _read_delta(path: Path) -> list[_File]:
-    return _read_with_includes(path, Overlay, is_built_in=True)
+def _read_delta(path: Path) -> _File:
+    """Building another model would slow the start, so `aten` is validated with aten.yaml, when that is needed."""
+    document = Document(path, is_built_in=True)
+    return _File(document, validated(BuiltIn, _sections(document) | {"aten": None}, document), amends=True)
 
 
 def load_delta(registry: Registry, path: Path) -> None:
     """Add how a release differs from the next newer one."""
-    _add(_read_delta(path), registry)
+    file = _read_delta(path)
+    _add([file], registry)
+    if "aten" in _sections(file.document):
+        registry.aten_deltas += (file.document,)
 
 
 def load_overlay(registry: Registry, path: Path) -> None:
     """Add a user's file and those that it includes. They are read once, and hold under every release."""
-    files, resolved = _read_with_includes(path, Overlay, is_built_in=False), path.resolve()
+    files, resolved = _read_with_includes(path, Overlay), path.resolve()
 
     def add_to(facts: Registry) -> None:
         _add(files, facts)
@@ -89,14 +96,14 @@ def _arguments(op: Op) -> list[str]:
     return [*op.signature.names, *op.signature.outputs, *op.deferred] if op.family else list(op.accepts)
 
 
-def validated(model: type[Model], data: object, document: Document) -> Model:
-    """A file's data as a model, or an error with the line."""
+def validated(model: type[Model], data: object, document: Document, *section: str) -> Model:
+    """A file's data, or that of a section, as a model, or an error with the line."""
     try:
         return model.model_validate(data)
     except ValidationError as invalid:
         problem = max(invalid.errors(), key=lambda problem: len(problem["loc"]))
         # Pydantic puts the name of a union's member into the place, and reads the chip 950 as a number.
-        place = [part for part in problem["loc"] if part not in ("TwinEntry", "bool", "int", "str")]
+        place = [part for part in (*section, *problem["loc"]) if part not in ("TwinEntry", "bool", "int", "str")]
         place = [str(part) if (*place[:at], str(part)) in document.lines else part for at, part in enumerate(place)]
         messages = {"extra_forbidden": "unknown key", "model_type": "this must be a mapping of keys to values"}
         raise document.error(place, messages.get(problem["type"], problem["msg"])) from None
@@ -105,8 +112,7 @@ def validated(model: type[Model], data: object, document: Document) -> Model:
 class _Loader(ListReader):
     def __init__(self, registry: Registry, file: _File) -> None:
         super().__init__(registry, file.document.error)
-        self.document, self.file = file
-        self.is_overlay = not isinstance(self.file, BuiltIn)
+        self.document, self.file, self.is_overlay = file
 
     def add(self) -> None:
         registry, file = self.registry, self.file

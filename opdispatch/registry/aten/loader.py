@@ -23,9 +23,14 @@ def _built_in() -> AtenSource:
     return AtenSource(validated(AtenEntry, document.data, document), document)
 
 
+@functools.cache
+def _delta(document: Document) -> AtenSource:
+    return AtenSource(validated(AtenEntry, document.data["aten"], document, "aten"), document, ("aten",))
+
+
 def resolve(registry: Registry, arch: Architecture) -> AtenFacts:
     resolver = _Resolver(registry, arch)
-    for source in (_built_in(), *registry.aten_amendments):
+    for source in (_built_in(), *map(_delta, registry.aten_deltas), *registry.aten_amendments):
         resolver.add(source)
     return resolver.facts()
 
