@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from opdispatch.core.errors import DispatchError, diagnosis_of
-from opdispatch.core.specs import Launch
+from opdispatch.core.specs import Launch, Stake
 from opdispatch.planning import pipeline
 from opdispatch.planning.ir import Plan
 
@@ -45,9 +45,10 @@ def advised_plan(plan: Plan, request: pipeline.Request, values: Sequence[Any]) -
     """The same plan with its release's caveats, where a launch on AiCpu names the first release that avoids it."""
     slow = _slow_kernels(plan)
     faster = [later for later in _later_plans(request, values) if _slow_kernels(later) < slow] if slow else []
+    stakes: list[Stake] = ["refusal" for _ in plan.release.caveats]
     return replace(
         plan,
         launches=tuple(_advised_launch(launch, faster) for launch in plan.launches),
         caveats=(*plan.release.caveats, *plan.caveats),
-        stakes=(*("refusal" for _ in plan.release.caveats), *plan.stakes),
+        stakes=(*stakes, *plan.stakes),
     )
