@@ -175,7 +175,7 @@ def test_one_dtype_is_one_entry_under_the_line_where_it_came_in():
         for function in (torch.neg, torch.exp, torch.sum, torch.tanh, lambda x: x @ x):
             function(x)
     lines = str(report).splitlines()
-    assert sum(line.startswith("refused") for line in lines) == 1 and "x = torch.ones(4, 4" in lines[2]
+    assert sum(line.startswith("refused") for line in lines) == 1 and "x = torch.ones(4, 4" in lines[3]
 
 
 def test_strict_raises_at_the_calling_line_with_nothing_written():
