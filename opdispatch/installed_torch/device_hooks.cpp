@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/library.h>
 
 namespace {
@@ -46,6 +47,13 @@ void register_device() {
   at::RegisterPrivateUse1HooksInterface(new Hooks());
 }
 
+// For custom ops that have no autograd kernel. torch_npu registers the same.
+void register_autograd_fallback() {
+  auto key = c10::DispatchKey::AutogradPrivateUse1;
+  auto* library = new torch::Library(torch::Library::IMPL, "_", key, __FILE__, __LINE__);
+  library->fallback(torch::autograd::basicAutogradNotImplementedFallback());
+}
+
 at::Tensor empty_tensor(c10::ScalarType dtype) {
   c10::Storage storage(c10::Storage::use_byte_size_t(), 0, c10::DataPtr(nullptr, kDevice));
   c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
@@ -56,5 +64,6 @@ at::Tensor empty_tensor(c10::ScalarType dtype) {
 
 TORCH_LIBRARY(opdispatch_hooks, library) {
   library.def("register_device", &register_device);
+  library.def("register_autograd_fallback", &register_autograd_fallback);
   library.def("empty_tensor", &empty_tensor);
 }

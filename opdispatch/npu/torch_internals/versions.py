@@ -36,6 +36,8 @@ def set_up_device(name: str, module: ModuleType) -> None:
     torch.utils.generate_methods_for_privateuse1_backend()
     torch._register_device_module(name, module)
     torch.ops.opdispatch_hooks.register_device()
+    if not torch._C._dispatch_has_backend_fallback(torch._C.DispatchKey.AutogradPrivateUse1):
+        torch.ops.opdispatch_hooks.register_autograd_fallback()
 
 
 def register_over(library: torch.library.Library, name: str, kernel: Callable[..., Any], key: str) -> None:
