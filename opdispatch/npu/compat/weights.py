@@ -55,7 +55,7 @@ def _is_large_weight(tensor: torch.Tensor, operands: tuple[Any, ...]) -> bool:
 def initialising(original: Function) -> Function:
     def initialise(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
         if state.keeps_shapes_only() and _is_large_weight(tensor, args):
-            tensor.untyped_storage().is_hollow = True
+            torch_internals.mark(tensor.untyped_storage(), "is_hollow")
             return tensor
         return original(tensor, *args, **kwargs)
 

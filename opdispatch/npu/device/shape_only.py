@@ -53,7 +53,7 @@ def on_host(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
     elements = torch.Size(shape).numel()
     pages = mmap.mmap(-1, max(1, elements) * dtype.itemsize, access=mmap.ACCESS_COPY)  # a mapping cannot be empty
     tensor = torch.frombuffer(pages, dtype=dtype)[:elements].view(tuple(shape))
-    tensor.untyped_storage().is_hollow = True
+    torch_internals.mark(tensor.untyped_storage(), "is_hollow")
     return tensor.detach()
 
 

@@ -146,9 +146,15 @@ def register_fallback(kernel: Callable[..., Any], key: str = KEY) -> None:
     _libraries["_"].fallback(kernel, key)
 
 
+def mark(storage: torch.UntypedStorage, name: str) -> None:
+    """Give a storage an attribute that lasts as long as any tensor over it."""
+    setattr(storage, name, True)
+    versions.keep_attributes(storage)
+
+
 def mark_pinned(tensor: torch.Tensor) -> torch.Tensor:
     """A Python back end has no allocator of pinned memory, so a mark on ordinary memory stands for it."""
-    tensor.untyped_storage().is_marked_pinned = True
+    mark(tensor.untyped_storage(), "is_marked_pinned")
     return tensor
 
 
@@ -239,6 +245,7 @@ def device_storage(memory: Memory) -> torch.UntypedStorage:
     address = next(_made_up_addresses) if memory.device.type == "meta" else memory.storage.data_ptr()
     storage = torch._C._construct_storage_from_data_pointer(address, Device("npu", 0), memory.nbytes)
     storage.memory = memory
+    versions.keep_attributes(storage)
     return storage
 
 

@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import sys
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,6 +14,7 @@ import torch
 from opdispatch.core.errors import DispatchError
 
 _HAS_PYTHON_HOOKS = hasattr(torch._C, "_acc")
+_HAS_STORAGE_SWAP = hasattr(torch.UntypedStorage, "_swap_data_ptr_")
 _CPU = torch._C.DispatchKey.CPU
 
 
@@ -26,6 +29,22 @@ def _load_built_hooks() -> None:
         raise DispatchError(f"cannot load the device built for torch {torch.__version__}: {error}; {advice}") from None
 
 
+class _DynamoImporter:
+    """An older dynamo needs `__torch_function__` while it is imported. A kernel has that off, and may import it."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "torch._dynamo.variables.torch_function" else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_with_torch_function(module: ModuleType) -> None:
+                with torch._C._EnableTorchFunction():
+                    execute(module)
+
+            spec.loader.exec_module = execute_with_torch_function  # type: ignore[method-assign]
+        return spec
+
+
 def set_up_device(name: str, module: ModuleType) -> None:
     """Give PyTorch's spare back end a name, a module, a device guard and hooks."""
     if _HAS_PYTHON_HOOKS:
@@ -38,6 +57,7 @@ def set_up_device(name: str, module: ModuleType) -> None:
     torch.ops.opdispatch_hooks.register_device()
     if not torch._C._dispatch_has_backend_fallback(torch._C.DispatchKey.AutogradPrivateUse1):
         torch.ops.opdispatch_hooks.register_autograd_fallback()
+    sys.meta_path.insert(0, _DynamoImporter())
 
 
 def register_over(library: torch.library.Library, name: str, kernel: Callable[..., Any], key: str) -> None:
@@ -51,6 +71,12 @@ def empty_device_tensor(dtype: torch.dtype) -> torch.Tensor:
         return torch._C._acc.create_empty_tensor((0,), dtype)
     with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():  # the script's modes are not to see this op
         return torch.ops.opdispatch_hooks.empty_tensor.default(dtype)
+
+
+def keep_attributes(storage: Any) -> None:
+    """An older PyTorch lets Python's collector empty a storage's `__dict__` while tensors still use the storage."""
+    if not _HAS_STORAGE_SWAP:
+        ctypes.pythonapi.PyObject_GC_UnTrack(ctypes.py_object(storage))
 
 
 class _StorageImpl(ctypes.Structure):
@@ -69,7 +95,7 @@ class _StorageImpl(ctypes.Structure):
 
 def repoint(storage: Any, like: Any) -> None:
     """Give a storage the address and size of another, which is used up. Neither may own its memory."""
-    if hasattr(storage, "_swap_data_ptr_"):
+    if _HAS_STORAGE_SWAP:
         # PyTorch swaps memory only between storages of one size, or with an empty one.
         storage._swap_data_ptr_(torch._C._construct_storage_from_data_pointer(0, storage.device, 0))
         storage._swap_data_ptr_(like)
