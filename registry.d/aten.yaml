@@ -138,7 +138,7 @@ lists:
     _foreach_addcdiv_.Tensor _foreach_sub.List _foreach_sub_.List
   int32_indices: index_copy.* index_fill.* max_pool3d_with_indices_backward.* max_unpool2d.* max_unpool3d.*
     multilabel_margin_loss_forward.* nll_loss2d_backward.* nll_loss2d_forward.* nll_loss_backward.* nll_loss_forward.*
-    put.* take.*
+    put.* take.* gather.* scatter.* scatter_add.* scatter_reduce.*
   no_target_gradient: binary_cross_entropy_with_logits
   float32_statistics: native_layer_norm.*
   usually_true: all.* isfinite.* isclose.* equal.*

@@ -143,6 +143,13 @@ def generic_kernels():
     return dispatch.use_backend(backends.NUMPY)
 
 
+def needs_aten(name):
+    """Skips a test where this torch lacks the overload."""
+    packet, _, overload = name.partition(".")
+    is_present = hasattr(getattr(torch.ops.aten, packet, None), overload or "default")
+    return pytest.mark.skipif(not is_present, reason=f"torch {torch.__version__} has no aten::{name}")
+
+
 def python(*arguments, cwd=None, **environment):
     """Run Python in a new process."""
     command, environment = [sys.executable, *map(str, arguments)], os.environ | environment

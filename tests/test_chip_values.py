@@ -5,6 +5,7 @@ import copy
 import pytest
 import torch
 import torch.nn.functional as F
+from helpers import needs_aten
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
@@ -76,11 +77,17 @@ def test_integers_are_computed_as_floats_and_truncated(report):
     assert F.pad((x > 0)[None], (1, 0), "reflect").tolist() == [[False, False, False, True]]
 
 
+def test_gather_and_scatter_take_int32_indices(report):
+    x, index = npu(torch.tensor([1.0, 2.0]), torch.tensor([1, 0], dtype=torch.int32))
+    assert x.gather(0, index).tolist() == x.clone().scatter_(0, index, x).tolist() == [2, 1]
+    assert x.clone().scatter_add_(0, index, x).tolist() == [3, 3]
+
+
 def test_errors_that_the_chip_shares_stay():
     with od.check("910b"):
-        with pytest.raises(NotImplementedError):
+        with pytest.raises(RuntimeError, match="not implemented for 'Long'"):
             F.hardsigmoid(torch.ones(2, dtype=torch.int64).npu())
-        with pytest.raises(NotImplementedError):  # on the host
+        with pytest.raises(RuntimeError, match="not implemented for 'Half'"):  # on the host
             torch.special.bessel_j0(torch.ones(2).half().npu())
         with pytest.raises(RuntimeError, match="can't be cast"):
             torch.erf(torch.ones(2).half().npu(), out=torch.ones(2).int().npu())
@@ -233,7 +240,11 @@ def test_ops_with_no_cpu_kernel(report):
     assert_same(out, (x - 1) * 2 + 1)
     convolved = aten._conv_depthwise2d(*npu(x, weight), [2, 2], None, [1, 1], [0, 0], [1, 1])
     assert_same(convolved, F.conv2d(x, weight, groups=2))
-    matrix = x[0, 0].half()
+
+
+@needs_aten("mm.dtype_out")
+def test_a_product_is_written_in_a_wider_dtype(report):
+    matrix, out = torch.randn(3, 3).half(), torch.empty(0).npu()
     assert_same(torch.mm(*npu(matrix, matrix), torch.float32, out=out), matrix.float() @ matrix.float())
 
 

@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 import torch.nn.functional as F
+from helpers import needs_aten
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -168,6 +169,10 @@ def test_the_ops_of_sync_batch_norm(report):
 
 def test_forms_that_a_cpu_lacks(report):
     assert torch.histc(torch.tensor([0, 2, 2], dtype=torch.int32).npu(), 3, 0, 2).tolist() == [1, 0, 2]
+
+
+@needs_aten("mm.dtype")
+def test_a_product_with_a_wider_result(report):
     x = torch.full((1, 2), 256.0, dtype=torch.half).npu()
     assert torch.mm(x, x.T, out_dtype=torch.float32).item() == 2 * 256 * 256
 
@@ -187,6 +192,15 @@ def test_a_storage_is_resized_under_its_tensors(report):
     assert (x.untyped_storage().size(), torch.npu.memory_allocated()) == (0, before - 16)
     x.untyped_storage().resize_(16)
     assert x.fill_(2).tolist() == [2] * 4
+
+
+def test_a_storage_in_a_garbage_cycle_keeps_its_memory(report):
+    x = torch.ones(2, device="npu")
+    cycle = [x.untyped_storage()]
+    cycle.append(cycle)
+    del cycle
+    gc.collect(1)
+    assert x.tolist() == [1, 1]
 
 
 def test_a_compiled_module_keeps_its_wrapper(report):

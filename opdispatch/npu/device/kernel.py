@@ -44,8 +44,8 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
                 results = _compute(call, verdict, session.compute if session else "torch")
         except IndexError as error:
             raise pytorch_errors.as_on_chip(call, error) from None
-        except NotImplementedError:
-            if session:
+        except RuntimeError as error:
+            if session and torch_internals.lacks_kernel(error):
                 record(session, aten.name, verdict, start_ns)
                 state.report("not_modelled", "PyTorch cannot compute this call on a CPU", aten=aten.name)
             raise

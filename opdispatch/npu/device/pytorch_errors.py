@@ -2,6 +2,7 @@
 
 import torch
 
+from opdispatch.npu import torch_internals
 from opdispatch.npu.device import values
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.calls import mapped
@@ -21,7 +22,7 @@ def error_of(call: AtenCall) -> Exception | None:
     if call.is_hollow or not (call.route.pytorch_errors or call.aten.written):
         return None
     error = _error_on_copies(call)
-    if error is None or isinstance(error, NotImplementedError):
+    if error is None or torch_internals.lacks_kernel(error):
         return None
     if call.route.pytorch_errors or _cannot_cast_result(call):
         return as_on_chip(call, error)

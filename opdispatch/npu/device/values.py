@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from opdispatch.npu import state
+from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import conversions, host_kernels, stepwise
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, dtype_name, mapped, tensors_in
@@ -112,7 +112,7 @@ def _adds_or_scales_by_number(arguments: Arguments) -> bool:
 
 def _other_attempts(call: AtenCall, error: RuntimeError, verdict: Verdict | None) -> Iterator[Callable[..., Any]]:
     """The ways to compute a call that the CPU's kernel has rejected, and that the chip may take."""
-    lacks_kernel = isinstance(error, NotImplementedError)
+    lacks_kernel = torch_internals.lacks_kernel(error)
     is_refused = verdict is not None and verdict.is_refused
     if len(_float_dtypes(call.args)) > 1 and _has_one_dtype_list(call):
         yield _widened if is_refused else _widened_in_doubt

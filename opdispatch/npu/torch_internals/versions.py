@@ -73,6 +73,11 @@ def empty_device_tensor(dtype: torch.dtype) -> torch.Tensor:
         return torch.ops.opdispatch_hooks.empty_tensor.default(dtype)
 
 
+def lacks_kernel(error: BaseException) -> bool:
+    """Whether PyTorch has no kernel for a call. For a dtype, torch 2.7 says so in nothing but the words."""
+    return isinstance(error, NotImplementedError) or "\" not implemented for '" in str(error)
+
+
 def keep_attributes(storage: Any) -> None:
     """An older PyTorch lets Python's collector empty a storage's `__dict__` while tensors still use the storage."""
     if not _HAS_STORAGE_SWAP:
