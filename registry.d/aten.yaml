@@ -11,6 +11,14 @@ rules:
   jit_compile: {910 310p: true}
   has_compatibility_switch: true
   can_forbid_fallback: true
+  # The allocator
+  request_padding: {all: 32, 950: 0}
+  request_multiple: 512
+  small_request: 1048576  # 1 MiB
+  small_segment: 2097152
+  large_request: 10485760
+  medium_segment: 20971520
+  segment_multiple: 2097152
   # Copies
   keeps_strides: true
   rounding_copies_integers: true

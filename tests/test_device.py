@@ -189,7 +189,7 @@ def test_a_storage_is_resized_under_its_tensors(report):
     x = torch.ones(4, device="npu")
     before = torch.npu.memory_allocated()
     x.untyped_storage().resize_(0)
-    assert (x.untyped_storage().size(), torch.npu.memory_allocated()) == (0, before - 16)
+    assert (x.untyped_storage().size(), torch.npu.memory_allocated()) == (0, before - 512)
     x.untyped_storage().resize_(16)
     assert x.fill_(2).tolist() == [2] * 4
 
@@ -278,10 +278,10 @@ def test_memory_follows_live_tensors(report):
     torch.npu.reset_peak_memory_stats()
     x = torch.ones(256, 256, device="npu")
     y = x.t() * x
-    assert torch.npu.max_memory_allocated() - before == 3 * x.nbytes  # with the Transpose's workspace
+    assert torch.npu.max_memory_allocated() - before == 3 * (x.nbytes + 512)  # with the Transpose's workspace
     assert report.runs[0].peak_at.source == "y = x.t() * x"
     del x
-    assert torch.npu.memory_allocated() - before == y.nbytes
+    assert torch.npu.memory_allocated() - before == y.nbytes + 512
 
 
 def test_calls_do_not_grow_memory(monkeypatch):

@@ -97,7 +97,7 @@ def test_a_7b_llama_with_shapes_only(tmp_path):
 import json, resource, torch, torch_npu, transformers as tf
 model = tf.LlamaForCausalLM(tf.LlamaConfig()).to(torch.bfloat16).to("npu")
 weights = torch.npu.memory_allocated() - sum(x.nbytes for x in model.buffers())
-assert weights == 2 * model.num_parameters() > 13e9
+assert 0 < weights - 2 * model.num_parameters() < 1 << 20 and weights > 13e9
 ids, mask = torch.randint(32000, (2, 64)).npu(), torch.ones(2, 64, dtype=torch.long).npu()
 mask[1, :5] = 0
 assert model.generate(ids, attention_mask=mask, max_new_tokens=3).shape == (2, 67)

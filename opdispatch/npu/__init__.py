@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from opdispatch.core.errors import DispatchError
-from opdispatch.npu import state, switches, torch_internals
+from opdispatch.npu import peak_parts, state, switches, torch_internals
+from opdispatch.npu.allocator import allocator
 from opdispatch.npu.compat import collectives, patches, torch_npu_api
 from opdispatch.npu.device import (
     allocations,
@@ -64,10 +65,16 @@ def _install(facts: AtenFacts) -> None:
     state.device.is_installed = True
 
 
+def _follow(session: Session) -> None:
+    routes.follow(session.target)
+    allocator.rules, allocator.capacity = session.target.aten.behaviour, session.memory
+
+
 def _close(session: Session) -> None:
+    peak_parts.label_all()
     state.device.sessions.remove(session)
     if outer := state.current_session():
-        routes.follow(outer.target)
+        _follow(outer)
 
 
 @contextlib.contextmanager
@@ -77,10 +84,11 @@ def simulating(session: Session) -> Iterator[None]:
     if outer is None:
         switches.read_environment()
     _install(session.target.aten)
-    routes.follow(session.target)
+    _follow(session)
     with contextlib.ExitStack() as stack:
         if outer is None:
             patches.apply(stack)
+            stack.enter_context(peak_parts.watching())
         elif outer.target == session.target:
             session.jit_compile = outer.jit_compile
         state.device.sessions.append(session)

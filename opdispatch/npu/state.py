@@ -32,11 +32,6 @@ class Device:
     index: int = 0  # what torch.npu.set_device chose
     config: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(allow_internal_format=None))
     generator: torch.Generator = field(default_factory=_seeded_generator)
-    peak_bytes: int = 0  # since torch.npu.reset_peak_memory_stats
-
-    @property
-    def allocated_bytes(self) -> int:
-        return torch_internals.Memory.live()
 
 
 device = Device()

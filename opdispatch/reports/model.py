@@ -60,6 +60,16 @@ class Gap:
     command: str = ""  # of the process, where it is known
 
 
+@dataclass(frozen=True)
+class PeakParts:
+    """The bytes at the peak, by what they were for."""
+
+    parameters: int = 0
+    gradients: int = 0
+    optimiser: int = 0
+    other: int = 0
+
+
 @dataclass
 class Run:
     """One run of the code, for one architecture."""
@@ -79,6 +89,7 @@ class Run:
     release: str | None = None  # of torch_npu; None in a report from before releases
     cann: str | None = None
     release_reason: str | None = None  # why it was chosen, in words
+    peak_parts: PeakParts | None = None  # None if the run has no peak, and in an older report
 
 
 def _cause(finding: Finding) -> Hashable:
@@ -129,6 +140,7 @@ def _add_run(total: Run, run: Run) -> None:
     if run.peak_bytes > total.peak_bytes:
         total.peak_bytes = run.peak_bytes
         total.peak_at = run.peak_at
+        total.peak_parts = run.peak_parts
 
 
 def merged(arch: str, parts: Iterable[Report]) -> tuple[list[Finding], Run]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from opdispatch import registry
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import INVALID_ARGUMENT, DispatchError, unknown
+from opdispatch.core.specs import Stake
 from opdispatch.registry import scope
 from opdispatch.registry.target import Target
 from opdispatch.reports import sites
@@ -92,6 +93,7 @@ class Session:
         self.run = Run(self.target.arch.name)
         self.choice.enter_in(self.run)
         self.report = Report([], [self.run], self.target.registry.facts_date)
+        self.last_block_of_peak = 0  # the number of the newest allocation at the run's peak
         self.dtypes_seen: set[Any] = set()
         self._findings: dict[tuple[Any, ...], Finding] = {}
 
@@ -111,6 +113,11 @@ class Session:
         if self.strict and note.kind == "refused":
             lead = f"call aclnn{note.op} failed, error code is {note.status}: " if note.op else ""
             raise DispatchError(lead + note.message, note.status, chip_refuses=True)
+
+    def add_caveat(self, text: str, stake: Stake) -> None:
+        """One that holds of the whole run."""
+        if all(caveat.text != text for caveat in self.run.caveats):
+            self.run.caveats = folded([*self.run.caveats, Caveat(text, stake, count=0)])
 
     def _new_finding(self, note: Note, aten: str | None, site: sites.Site) -> Finding:
         place = sites.place(site)

@@ -78,6 +78,11 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
         return
     if run.peak_at:
         yield f"Device memory peaks at {size_text(run.peak_bytes)} or more, at {run.peak_at.file}:{run.peak_at.line}."
+    if (parts := run.peak_parts) and parts.other < run.peak_bytes:
+        yield (
+            f"At the peak: parameters {size_text(parts.parameters)}, gradients {size_text(parts.gradients)}, "
+            f"optimiser state {size_text(parts.optimiser)}, other {size_text(parts.other)}."
+        )
     planned, dtype_only, unknown = (run.calls.get(coverage, 0) for coverage in get_args(Coverage))
     yield (
         f"{counted(planned + dtype_only + unknown, 'call')}: {planned:,} fully planned, "

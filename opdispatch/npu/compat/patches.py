@@ -6,7 +6,7 @@ from functools import partial
 import torch
 import torch.distributed as dist
 
-from opdispatch.npu import torch_internals
+from opdispatch.npu import peak_parts, torch_internals
 from opdispatch.npu.compat import (
     checkpoints,
     compiling,
@@ -105,6 +105,13 @@ def table() -> list[Patch]:
             by(torch_internals.run_backward),
             "a backward pass must stay on the calling thread, also for device tensors that outlive the check",
             outlasts_check=True,
+        ),
+        # The parts of the peak
+        Patch([torch_internals.BACKWARD_RUNNER], peak_parts.labelling_gradients, "no op can tell a gradient"),
+        Patch(
+            [torch_internals.MODULE_CONVERTER, *on(torch.nn.Module, "__setstate__")],
+            peak_parts.labelling_module,
+            "no hook sees a module's weights moved or copied",
         ),
         # CUDA
         Patch(on(torch, "__class__"), by(cuda.TorchModule), 'torch.device("cuda") gives the device'),

@@ -12,11 +12,10 @@ from typing import Any
 import torch
 
 from opdispatch.npu import state, switches
-from opdispatch.npu.compat import grad_scaler, versions
+from opdispatch.npu.compat import grad_scaler, npu_memory, versions
+from opdispatch.npu.compat.npu_memory import *  # noqa: F403
 from opdispatch.registry.aten.facts import Behaviour
 from opdispatch.reports.caveats import Caveat, folded
-
-DEFAULT_MEMORY = 64 << 30
 
 __path__: list[str] = []  # so that `torch.npu.amp` can be imported
 random = utils = memory = sys.modules[__name__]
@@ -33,11 +32,11 @@ def _behaviour() -> Behaviour:
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
-    """The simulated device has no queue to wait for, no cache to empty and no options."""
+    """The simulated device has no queue to wait for, and no options."""
 
 
-init = _lazy_init = synchronize = empty_cache = set_option = set_stream = ipc_collect = _nothing
-set_per_process_memory_fraction = reset_accumulated_memory_stats = _nothing
+init = _lazy_init = synchronize = set_option = set_stream = ipc_collect = _nothing
+set_per_process_memory_fraction = _nothing
 
 
 def is_available() -> bool:
@@ -98,7 +97,7 @@ def get_device_properties(device_name: Any = None) -> SimpleNamespace:
     """The counts of cores are not among the facts, and are given as 1."""
     counts = dict.fromkeys(("cube_core_num", "vector_core_num", "multi_processor_count", "L2_cache_size"), 1)
     return SimpleNamespace(
-        name=get_device_name(), total_memory=_total_memory(), major=None, minor=None, uuid="", **counts
+        name=get_device_name(), total_memory=npu_memory.total_memory(), major=None, minor=None, uuid="", **counts
     )
 
 
@@ -150,46 +149,6 @@ def __getattr__(name: str) -> Any:
     if not _behaviour().has_compatibility_switch:
         raise AttributeError(f"torch.npu has no {name} in this release of torch_npu")
     return functions[name]
-
-
-def memory_allocated(device: Any = None) -> int:
-    return state.device.allocated_bytes
-
-
-def max_memory_allocated(device: Any = None) -> int:
-    return max(state.device.peak_bytes, memory_allocated())
-
-
-memory_reserved = memory_cached = memory_allocated
-max_memory_reserved = max_memory_cached = max_memory_allocated
-
-
-def reset_peak_memory_stats(device: Any = None) -> None:
-    state.device.peak_bytes = 0
-
-
-reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
-
-
-def memory_stats(device: Any = None) -> dict[str, int]:
-    figures = {"current": memory_allocated(), "peak": max_memory_allocated()}
-    pools = ("allocated", "reserved", "active")
-    return {f"{pool}_bytes.all.{name}": figure for pool in pools for name, figure in figures.items()}
-
-
-def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
-    return "\n".join(f"{name}: {figure}" for name, figure in memory_stats().items())
-
-
-def _total_memory() -> int:
-    chosen = state.device.sessions[-1].memory if state.device.sessions else None
-    return chosen or DEFAULT_MEMORY
-
-
-def mem_get_info(device: Any = None) -> tuple[int, int]:
-    total = _total_memory()
-    free = max(0, total - memory_allocated())
-    return free, total
 
 
 def manual_seed(seed: int) -> None:

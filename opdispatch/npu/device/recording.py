@@ -3,7 +3,8 @@
 import time
 
 from opdispatch.core.specs import Timing
-from opdispatch.npu import state
+from opdispatch.npu import peak_parts, state
+from opdispatch.npu.allocator import allocator
 from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.output.text import size_text
 from opdispatch.reports import sites
@@ -12,15 +13,26 @@ from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace, open_traces
 
 
+def _note_fragmentation(session: Session) -> None:
+    """No refusal, since the chip's segments depend on its streams and on the allocator's settings."""
+    text = (
+        "the tensors fit in --memory, but the allocator's segments that hold them do not; "
+        "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True wastes less"
+    )
+    session.add_caveat(text, "refusal")
+
+
 def note_memory(session: Session, workspace: int = 0) -> None:
-    device, run = state.device, session.run
-    used = device.allocated_bytes + workspace
-    device.peak_bytes = max(device.peak_bytes, used)
+    run = session.run
+    used = allocator.in_use(workspace)
     run.used_device = True
+    if session.memory is not None and used <= session.memory < allocator.usage.reserved_bytes.current:
+        _note_fragmentation(session)
     if used <= run.peak_bytes:
         return
     earlier_peak = run.peak_bytes
     run.peak_bytes = used
+    peak_parts.note_peak(session)
     run.peak_at = sites.place(state.site())
     if session.memory is not None and earlier_peak <= session.memory < used:
         amounts = f"{size_text(used)} or more are in use, and the device has {size_text(session.memory)}"

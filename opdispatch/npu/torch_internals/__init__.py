@@ -11,12 +11,13 @@ import warnings
 import weakref
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.jit._builtins
 from torch.utils import _device, _pytree
 
+from opdispatch.npu.allocator import allocator
 from opdispatch.npu.torch_internals import versions
 
 aten = torch.ops.aten
@@ -62,24 +63,16 @@ class Attribute(NamedTuple):
 BACKWARD_RUNNER = Attribute(torch.autograd, "_engine_run_backward")
 CUDA_INITIALISER = Attribute(torch.cuda, "_lazy_init")
 MAX_POOL_WITH_INDICES = Attribute(torch._C._nn, "max_pool2d_with_indices")
+MODULE_CONVERTER = Attribute(torch.nn.Module, "_apply")
 STORAGE_FILE_METHODS = [Attribute(torch.UntypedStorage, name) for name in ("_write_file", "_set_from_file")]
 STORAGE_LOADERS = Attribute(torch.serialization, "_package_registry")
 TENSOR_AS_TEXT = Attribute(torch._tensor_str, "_tensor_str")
 
 
-class _Receipt(weakref.ref["Memory"]):
-    """Outlives a Memory, to say how many bytes it gave back."""
-
-    __slots__ = ("nbytes",)
-    nbytes: int
-
-
 class Memory:
     """The host storage behind a device storage. It is a meta storage where only shapes are kept."""
 
-    __slots__ = ("__weakref__", "_receipt", "device", "is_placeholder", "nbytes", "replaced", "storage")
-    _live = 0  # bytes, including those of `_freed`
-    _freed: ClassVar[list[_Receipt]] = []
+    __slots__ = ("__weakref__", "block", "device", "is_placeholder", "is_resized", "nbytes", "replaced", "storage")
 
     def __init__(self, storage: torch.UntypedStorage, is_placeholder: bool = False) -> None:
         self.storage = storage
@@ -87,22 +80,8 @@ class Memory:
         self.nbytes = storage.nbytes()
         self.is_placeholder = is_placeholder or self.device.type == "meta"
         self.replaced: Any = None  # what the device storage's own address still points into
-        # The callback is a builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
-        self._receipt = _Receipt(self, Memory._freed.append)
-        self._receipt.nbytes = self.nbytes
-        Memory._live += self.nbytes
-        Memory.live()  # keeps `_freed` short
-
-    @staticmethod
-    def live() -> int:
-        """The bytes of all that are alive."""
-        while Memory._freed:
-            try:
-                freed = Memory._freed.pop()
-            except IndexError:  # another thread took it
-                break
-            Memory._live -= freed.nbytes
-        return Memory._live
+        self.is_resized = False  # as sharding does to the gathered copy of a weight
+        self.block = allocator.allocate(self, self.nbytes)
 
 
 def run_backward(*args: Any, **kwargs: Any) -> Any:
@@ -225,6 +204,24 @@ def memory_of(tensor: torch.Tensor) -> Memory:
     return tensor.untyped_storage().memory
 
 
+def memories_under(value: Any) -> list[Memory]:
+    """The device memory of a tensor, or of those that it wraps, as a DTensor does its shard. Anything else has none."""
+    if not isinstance(value, torch.Tensor):
+        return []
+    if hasattr(value, "__tensor_flatten__"):
+        names, _ = value.__tensor_flatten__()
+        return [memory for name in names for memory in memories_under(getattr(value, name))]
+    if not value.is_npu or value.layout != torch.strided:
+        return []
+    memory = getattr(value.untyped_storage(), "memory", None)
+    return [memory] if memory else []
+
+
+def own_parameters(module: torch.nn.Module) -> list[torch.Tensor | None]:
+    """Without those of its children, and whatever its class has made of `parameters`."""
+    return list(vars(module).get("_parameters", {}).values())
+
+
 def alias(tensor: torch.Tensor, memory: Memory) -> torch.Tensor:
     """A host tensor over a device tensor's memory."""
     host = _unpatched_empty(0, dtype=tensor.dtype, device=memory.device)
@@ -258,6 +255,7 @@ def resize(storage: Any, nbytes: int) -> None:
     if kept and old.device.type != "meta":
         host[:kept].copy_(old.storage[:kept])
     resized = Memory(host, old.is_placeholder)
+    resized.is_resized = True
     versions.repoint(storage, device_storage(resized))
     storage.memory = resized
 

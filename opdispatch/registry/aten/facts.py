@@ -23,6 +23,15 @@ class Behaviour(Settings):
     has_compatibility_switch: bool = rule(False, "TORCH_NPU_USE_COMPATIBLE_IMPL and use_compatible_impl exist")
     can_forbid_fallback: bool = rule(False, "TORCH_NPU_FALLBACK_CPU_DISABLE exists")
 
+    # The allocator, in bytes
+    request_padding: Count = rule(0, "what the allocator adds to a request")
+    request_multiple: Positive = rule(1, "a padded request is rounded up to a multiple of this")
+    small_request: Count = rule(0, "requests up to this size share small segments")
+    small_segment: Count = rule(0, "the size of a small segment")
+    large_request: Count = rule(0, "other requests under this size share medium segments")
+    medium_segment: Count = rule(0, "the size of a medium segment")
+    segment_multiple: Positive = rule(1, "the segment of a larger request is rounded up to a multiple of this")
+
     # Copies
     keeps_strides: bool = rule(False, "clone, empty_like and casts keep strides, and do not give contiguous results")
     rounding_copies_integers: bool = rule(False, "ceil, round and trunc only copy integers, and do not pass them on")

@@ -52,3 +52,4 @@ ops:
 aten:
   rules:
     masked_scatter_masks: {910b: whole}
+    request_padding: {950: 32}
