@@ -30,6 +30,7 @@ VARIANTS = 8  # routes kept for one request, which differ by the values of its s
 _plans: BoundedCache[pipeline.Request, list[Plan]] = BoundedCache(CACHE_SIZE)
 _advised_plans: BoundedCache[Plan, Plan] = BoundedCache(CACHE_SIZE)
 _fast_path = FastPath(CACHE_SIZE)
+_find_shortcut = _fast_path.shortcuts.get  # bound once, as Python finds a method of a dict's subclass slowly
 
 
 def plan_for(request: pipeline.Request, values: Sequence[Any]) -> Plan:
@@ -90,9 +91,9 @@ def execute(
     try:
         layouts = _fast_path.fingerprint(args if out is None else with_out(args, out))
         key = (registry.in_force, chosen_release.get(), chosen, op, api, fuse, layouts)
-        shortcut = _fast_path.shortcuts.get(key)
+        shortcut = _find_shortcut(key)
         if type(shortcut) is list:
-            shortcut = _fast_path.shortcuts.get(_fast_path.with_attributes(key, args, shortcut))
+            shortcut = _find_shortcut(_fast_path.with_attributes(key, args, shortcut))
     except (TypeError, IndexError):  # something cannot be hashed, or is missing: binding will say what
         shortcut = None
     if shortcut and not kwargs and not open_traces.get():
