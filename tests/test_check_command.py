@@ -120,6 +120,14 @@ assert gathered[0].tolist() == gathered[1].tolist() != first and names == [0, 1]
 total = torch.tensor([rank + 1.0]).npu()
 dist.all_reduce(total, dist.ReduceOp.AVG)
 assert total.item() == 1.5
+shares = torch.tensor([2.0 * rank, 4.0 * rank]).npu()
+dist.reduce_scatter(total, list(shares.split(1)), dist.ReduceOp.AVG)
+assert total.item() == rank + 1
+dist.reduce_scatter_tensor(total.zero_(), shares, dist.ReduceOp.AVG)
+assert total.item() == rank + 1
+received = [torch.empty(1).npu() for _ in range(2)]
+dist.all_to_all(received, list(shares.split(1)))
+assert [each.item() for each in received] == [0, 2 * rank + 2]
 torch.tensor([2, 1]).npu().sort()
 dist.barrier()
 dist.destroy_process_group()

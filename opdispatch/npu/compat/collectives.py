@@ -2,13 +2,14 @@
 
 import functools
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import recording, shape_only
-from opdispatch.npu.mapping.calls import mapped
+from opdispatch.npu.mapping.calls import mapped, tensors_in
 from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.reports.session import Note
 
@@ -43,12 +44,29 @@ def _run(op: Any, /, *args: Any, **kwargs: Any) -> Any:
 
     start_ns = time.perf_counter_ns()
     with torch_internals.no_torch_function():
-        results = op(*mapped(lowered, args), **mapped(lowered, kwargs))
+        results = torch_internals.host_collective(op)(*mapped(lowered, args), **mapped(lowered, kwargs))
     _spread_placeholders(list(originals.values()))
     if state.device.sessions:
         note = Note("not_modelled", "collectives ran on gloo; what hccl accepts and launches is not modelled")
         recording.record(state.device.sessions[-1], op.name(), Verdict([note], coverage="not_modelled"), start_ns)
     return mapped(lambda x: originals.get(x, x), results)
+
+
+def averaging_by_sum(original: Callable[..., Any]) -> Callable[..., Any]:
+    """For a reduction of a process group, which takes its results first and its options last."""
+
+    def reduce(group: Any, *args: Any, **kwargs: Any) -> Any:
+        options = [*args, *kwargs.values()][-1]
+        results = [x for x in tensors_in(args[:1]) if x.is_npu]
+        if not (results and hasattr(options, "reduceOp") and options.reduceOp == torch.distributed.ReduceOp.AVG):
+            return original(group, *args, **kwargs)
+        options.reduceOp = torch.distributed.ReduceOp.SUM
+        original(group, *args, **kwargs).wait()
+        for host in map(torch_internals.on_host, results):
+            host.copy_(host / group.size())
+        return torch_internals.finished_work(results)  # a second wait for gloo's own may write the sum again
+
+    return reduce
 
 
 def register() -> None:

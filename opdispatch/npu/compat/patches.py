@@ -9,6 +9,7 @@ import torch.distributed as dist
 from opdispatch.npu import peak_parts, torch_internals
 from opdispatch.npu.compat import (
     checkpoints,
+    collectives,
     compiling,
     cuda,
     distributed,
@@ -130,6 +131,11 @@ def table() -> list[Patch]:
         patches += [
             Patch(on(dist, "is_hccl_available"), by(lambda: True), "torch_npu adds it"),
             Patch(on(dist, "init_process_group"), distributed.initialising_on_gloo, "hccl and nccl run on gloo"),
+            Patch(
+                on(dist.ProcessGroup, *torch_internals.reductions_without_average()),
+                collectives.averaging_by_sum,
+                "hccl has ReduceOp.AVG, and an older gloo does not",
+            ),
             Patch(on(dist, "new_group"), distributed.grouping_on_gloo, "hccl and nccl run on gloo"),
             Patch(
                 on(torch.nn.parallel.DistributedDataParallel, "__init__"),

@@ -44,7 +44,10 @@ below_autograd = torch._C._AutoDispatchBelowAutograd
 no_autocast = torch._C._DisableAutocast
 next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr  # the number that the next autograd node will get
 
+host_collective = versions.host_collective
 lacks_kernel = versions.lacks_kernel
+reductions_without_average = versions.reductions_without_average
+
 read_scalar = aten._local_scalar_dense.default
 unfused_attention = aten._scaled_dot_product_attention_math
 
@@ -120,6 +123,13 @@ def replace_routes(kernels: dict[tuple[str, str], Callable[..., Any]]) -> None:
 def collectives() -> list[str]:
     """The ops of torch.distributed."""
     return [name for name in torch._C._dispatch_get_registrations_for_dispatch_key(KEY) if name.startswith("c10d::")]
+
+
+def finished_work(results: list[torch.Tensor]) -> Any:
+    """What a collective gives back, for one that is done."""
+    future: Any = torch.futures.Future()
+    future.set_result(results)
+    return torch._C._distributed_c10d._create_work_from_future(future)
 
 
 def register_fallback(kernel: Callable[..., Any], key: str = KEY) -> None:
