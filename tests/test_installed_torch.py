@@ -32,6 +32,7 @@ class Machine:
         self.compiler.chmod(0o755)
         for folder in ("utils", "lib"):
             (self.torch / folder).mkdir(parents=True)
+        (self.torch / "lib" / "libc10.so").touch()
         self.install("2.7.1")
 
     def install(self, version, has_hooks=False, commit="a1"):
@@ -93,7 +94,7 @@ def test_without_a_working_compiler_the_script_does_not_run(machine, monkeypatch
     monkeypatch.setenv("PATH", str(machine.torch))
     status, err, has_run = machine.check()
     assert (status, has_run) == (2, False) and "apt install g++" in err
-    assert not list(machine.root.rglob("*.so"))
+    assert not list(machine.root.glob("cache/**/*.so"))
 
 
 def test_ranks_that_start_at_once_share_one_build(machine):
@@ -133,6 +134,14 @@ def test_the_build_takes_torch_s_abi(machine, symbols, abi):
     (machine.torch / "lib" / "libc10.so").write_bytes(symbols)
     machine.library()
     assert f"-D_GLIBCXX_USE_CXX11_ABI={abi}" in machine.builds()[0]
+
+
+def test_conda_s_headers_are_found_in_its_prefix(machine):
+    prefix, link = machine.root / "prefix", machine.torch / "lib" / "libc10.so"
+    (prefix / "lib").mkdir(parents=True)
+    link.symlink_to(link.rename(prefix / "lib" / link.name))
+    machine.library()
+    assert f"-I{prefix}/include -L{prefix}/lib" in machine.builds()[0]
 
 
 @pytest.mark.parametrize(("size", "stride"), [([2, 3], [1, 4]), ([0, 3], [3, 1]), ([], []), ([4], [0])])

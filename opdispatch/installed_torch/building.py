@@ -7,6 +7,7 @@ import platform
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,9 +37,13 @@ def _compiler(version: str) -> list[str]:
 
 
 def _flags(torch_folder: Path) -> list[str]:
-    """pip keeps the headers and libraries in the package. conda keeps them in its prefix, and links to them."""
-    headers, libraries = torch_folder / "include", torch_folder / "lib"
-    has_old_abi = any(OLD_ABI_SYMBOL in path.read_bytes() for path in libraries.glob("libc10.so"))
+    """pip keeps the headers and libraries in the package. conda keeps them in its prefix, and links to the latter."""
+    core = torch_folder / "lib" / ("libc10.dylib" if sys.platform == "darwin" else "libc10.so")
+    if not core.exists():
+        raise DispatchError(f"cannot build the device without {core}; use torch 2.10 or later, which needs no build")
+    libraries = core.resolve().parent
+    headers = libraries.parent / "include"
+    has_old_abi = OLD_ABI_SYMBOL in core.read_bytes()
     abi = f"-D_GLIBCXX_USE_CXX11_ABI={0 if has_old_abi else 1}"
     return ["-std=c++17", "-shared", "-fPIC", "-w", abi, f"-I{headers}", f"-L{libraries}", "-lc10", "-ltorch_cpu"]
 
