@@ -116,6 +116,7 @@ lists:
   no_index_error: sum.* norm.* linalg_vector_norm.*
   checks_overlap: add_.* sub_.* mul_.* div_.* scatter_.* copy_.*
   checks_first_input: mul.out div.out div.out_mode
+  refuses_private_formats: _foreach_norm.Scalar
   rejects_aliases: _index_put_impl_ index_copy_
   may_be_expanded: _index_put_impl_
   needs_momentum: _fused_sgd_

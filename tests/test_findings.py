@@ -77,7 +77,7 @@ CASES = [
     ("910b", lambda: F.gelu(ones(2), approximate="tanh"), {"precision Gelu"}),
     ("950", lambda: F.gelu(ones(2), approximate="tanh"), set()),
     ("910b", lambda: torch.ones(2, device="cuda:0").cuda(), {"porting None"}),
-    ("910b", lambda: torch.compile(lambda x: x + 1)(ones(2)), {"porting None"}),
+    ("910b", lambda: torch.compile(lambda x: x + 1)(ones(2)), {"not_modelled None"}),
 ]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import peak_parts, state, switches, torch_internals
 from opdispatch.npu.allocator import allocator
-from opdispatch.npu.compat import collectives, patches, torch_npu_api
+from opdispatch.npu.compat import collectives, formats, patches, torch_npu_api
 from opdispatch.npu.device import (
     allocations,
     attention,
@@ -56,6 +56,7 @@ def _install(facts: AtenFacts) -> None:
             undecomposed,
             attention,
             collectives,
+            formats,
             own_formulas,
             packed_sequences,
             quantised,
@@ -67,7 +68,7 @@ def _install(facts: AtenFacts) -> None:
 
 def _follow(session: Session) -> None:
     routes.follow(session.target)
-    allocator.rules, allocator.capacity = session.target.aten.behaviour, session.memory
+    allocator.rules, allocator.capacity = session.target.aten.behaviour, session.memory_limit
 
 
 def _close(session: Session) -> None:

@@ -1,6 +1,7 @@
 """What the simulated device keeps between calls: the open checks, its generator, and the lines of forward calls."""
 
 import threading
+import weakref
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -32,6 +33,8 @@ class Device:
     index: int = 0  # what torch.npu.set_device chose
     config: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(allow_internal_format=None))
     generator: torch.Generator = field(default_factory=_seeded_generator)
+    is_capturing: bool = False  # a graph
+    in_private_format: weakref.WeakSet[torch_internals.Memory] = field(default_factory=weakref.WeakSet)  # by a cast
 
 
 device = Device()

@@ -71,6 +71,7 @@ class Session:
         self.compute = compute
         self.strict = strict
         self.memory = memory
+        self.memory_fraction = 1.0  # the share of it that the script allows itself
         self.trace: Trace | None = None
         self.after_call: Callable[[], None] | None = None
         self.after_new_finding: Callable[[], None] | None = None
@@ -89,10 +90,15 @@ class Session:
             self._target = scope.current_target(self._target.arch.name, release.asked, release.asked_cann)
         return self._target
 
+    @property
+    def memory_limit(self) -> int | None:
+        return None if self.memory is None else int(self.memory * self.memory_fraction)
+
     def restart(self) -> None:
         self.run = Run(self.target.arch.name)
         self.choice.enter_in(self.run)
         self.report = Report([], [self.run], self.target.registry.facts_date)
+        self.has_run_out_of_memory = False
         self.last_block_of_peak = 0  # the number of the newest allocation at the run's peak
         self.dtypes_seen: set[Any] = set()
         self._findings: dict[tuple[Any, ...], Finding] = {}

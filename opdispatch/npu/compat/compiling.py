@@ -7,9 +7,13 @@ import torch
 from opdispatch.npu import state
 
 
-def report(*args: Any, **options: Any) -> None:
+def report(*args: Any, backend: Any = "inductor", **options: Any) -> None:
+    if backend == "cudagraphs":
+        state.report("porting", 'the back end "cudagraphs" needs CUDA; this ran eagerly', 'use "npugraphs"')
+        return
     message = "torch.compile ran eagerly for this check; what it would compile for the chip is not modelled"
-    state.report("porting", message, "remove it, or use a back end that torch_npu provides")
+    fix = "install triton-ascend, which the default back end needs on the chip" if backend == "inductor" else None
+    state.report("not_modelled", message, fix)
 
 
 def _uncompiled(model: Any) -> Any:
@@ -18,6 +22,6 @@ def _uncompiled(model: Any) -> Any:
 
 
 def compile_eagerly(model: Any = None, **options: Any) -> Any:
-    report()
+    report(**options)
     is_decorator_with_options = model is None
     return _uncompiled if is_decorator_with_options else _uncompiled(model)

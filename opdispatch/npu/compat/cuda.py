@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from opdispatch.npu import state
-from opdispatch.npu.compat import torch_npu_api
-from opdispatch.npu.compat.import_hook import TRANSFER
+from opdispatch.npu.compat import torch_npu_api, transfer
 from opdispatch.npu.torch_internals import Device
 from opdispatch.reports import sites, syntax
 
@@ -21,7 +20,7 @@ Function = Callable[..., Any]
 def report(what: str, instead: str) -> None:
     for session in state.device.sessions:
         session.has_said_cuda = True
-    if TRANSFER not in sys.modules:
+    if not transfer.is_imported():
         state.report("porting", f"{what} needs CUDA; it went to the NPU for this check", f"use {instead}")
 
 
@@ -53,7 +52,7 @@ def _redirected_device(*args: Any, **kwargs: Any) -> Any:
 def _makes_scripts_device(frame: FrameType) -> bool:
     """Whether the frame that looks `torch.device` up is about to call it, with a name that the script chose."""
     owner = sites.owner_of(frame)
-    if owner not in (sites.USER, sites.LIBRARY):
+    if owner not in (sites.USER, sites.LIBRARY) or transfer.is_imported():
         return False
     call = syntax.call_of(frame, "torch", "device")
     if call is None:
@@ -103,12 +102,15 @@ class _Inert(contextlib.nullcontext[None], contextlib.ContextDecorator):
 
 
 class CudaModule(ModuleType):
-    """Libraries still see that there is no CUDA, as on the chip, and so take their own NPU paths."""
+    """Libraries still see that there is no CUDA, as on the chip, unless transfer_to_npu was imported."""
 
     def __getattribute__(self, name: str) -> Any:
-        if not sites.is_users(sys._getframe(1)):
+        frame = sys._getframe(1)
+        if transfer.reaches(frame) and (counterpart := transfer.counterpart(name)):
+            return counterpart
+        if not sites.is_users(frame):
             return super().__getattribute__(name)
-        if name in _REDIRECTED:
+        if name in _REDIRECTED and name not in _GRAPHS:
             report(f"torch.cuda.{name}", f"torch.npu.{name}")
             return _REDIRECTED[name]
         if name in _WITHOUT_EFFECT:
@@ -120,7 +122,8 @@ class CudaModule(ModuleType):
 
 
 def _is_called_by_user() -> bool:
-    return sites.is_users(sites.caller(beyond=sites.TORCH))
+    caller = sites.caller(beyond=sites.TORCH)
+    return sites.is_users(caller) or transfer.reaches(caller)
 
 
 def reporting_real_use(original: Function) -> Function:
@@ -138,7 +141,7 @@ def to_cuda(tensor: torch.Tensor, device: Any = None, non_blocking: bool = False
 
 
 def _is_redirecting() -> bool:
-    return bool(state.device.sessions) and (state.device.sessions[0].has_said_cuda or TRANSFER in sys.modules)
+    return bool(state.device.sessions) and (state.device.sessions[0].has_said_cuda or transfer.is_imported())
 
 
 def believing_script(original: Any) -> property:

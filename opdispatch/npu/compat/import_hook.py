@@ -13,13 +13,14 @@ from unittest import mock
 import torch
 
 from opdispatch.npu import state
-from opdispatch.npu.compat import fused_ops, torch_npu_api, versions
+from opdispatch.npu.compat import formats, fused_ops, patching, torch_npu_api, transfer, versions
 
-TRANSFER = "torch_npu.contrib.transfer_to_npu"  # importing it sends cuda calls to the NPU on the chip too
+TRANSFER = transfer.MODULE  # importing it sends cuda calls to the NPU on the chip too
 _MODULES = (
     "torch_npu",
     "torch_npu.contrib",
     TRANSFER,
+    "torch_npu.distributed",
     "torch_npu.optim",
     "torch_npu.profiler",
     "torch_npu.utils",
@@ -34,6 +35,10 @@ def _absent(package: str, name: str) -> Any:
         return versions.of_torch_npu()  # an inner check may have another release
     if full_name in _MODULES and full_name != TRANSFER:
         return importlib.import_module(full_name)
+    if full_name == "torch_npu.fast_gelu":
+        return sys.modules[package].npu_fast_gelu
+    if full_name in ("torch_npu.distributed.is_available", "torch_npu.distributed.is_hccl_available"):
+        return torch.distributed.is_available
     if package == "torch_npu.profiler" and not name.startswith("__"):
         state.report("not_modelled", f"{package} records nothing under opdispatch check", "use --trace")
         return mock.MagicMock()
@@ -73,12 +78,12 @@ class _Finder:
         members["__getattr__"] = functools.partial(_absent, name)
         if name == "torch_npu":
             members.update({key: value for key, value in vars(fused_ops).items() if key.startswith("npu_")})
-            members["npu"] = torch_npu_api
+            members.update(formats.members(), npu=torch_npu_api)
         elif name == TRANSFER:
-            self._patches.enter_context(mock.patch.object(torch.cuda.amp, "GradScaler", torch_npu_api.amp.GradScaler))
+            patching.apply(transfer.table(), self._patches)
         elif name.endswith(".amp"):
             members.update(vars(torch_npu_api.amp))
-        elif name.endswith((".npu", ".utils", ".random", ".memory", ".streams")):
+        elif name.endswith((".npu", ".utils", ".random", ".memory", ".streams", ".graphs")):
             sys.modules[name] = torch_npu_api
 
 

@@ -2,11 +2,17 @@
 
 from typing import Any
 
+import torch
+
+from opdispatch.npu import state
 from opdispatch.npu.allocator import Gauge, Pool, Span, allocator
 
 __all__ = [
+    "caching_allocator_alloc",
+    "caching_allocator_delete",
     "empty_cache",
     "get_allocator_backend",
+    "get_per_process_memory_fraction",
     "max_memory_allocated",
     "max_memory_cached",
     "max_memory_reserved",
@@ -22,13 +28,44 @@ __all__ = [
     "reset_max_memory_allocated",
     "reset_max_memory_cached",
     "reset_peak_memory_stats",
+    "set_per_process_memory_fraction",
 ]
 
 DEFAULT_MEMORY = 64 << 30
 
+_held: dict[int, torch.Tensor] = {}  # what caching_allocator_alloc gave, by address
+
 
 def total_memory() -> int:
-    return allocator.capacity or DEFAULT_MEMORY
+    session = state.current_session()
+    return (session and session.memory) or DEFAULT_MEMORY
+
+
+def set_per_process_memory_fraction(fraction: float, device: Any = None) -> None:
+    """It limits only a memory that the check was told."""
+    if not isinstance(fraction, float):
+        raise TypeError(f"the fraction must be a float, not {type(fraction).__name__}")
+    if not 0 <= fraction <= 1:
+        raise ValueError(f"the fraction must be from 0 to 1, not {fraction}")
+    if session := state.current_session():
+        session.memory_fraction = fraction
+        allocator.capacity = session.memory_limit
+
+
+def get_per_process_memory_fraction(device: Any = None) -> float:
+    session = state.current_session()
+    return session.memory_fraction if session else 1.0
+
+
+def caching_allocator_alloc(size: int, device: Any = None, stream: Any = None) -> int:
+    tensor = torch.empty(size, dtype=torch.uint8, device="npu")
+    _held[tensor.data_ptr()] = tensor
+    return tensor.data_ptr()
+
+
+def caching_allocator_delete(mem_ptr: int) -> None:
+    if _held.pop(mem_ptr, None) is None:
+        raise RuntimeError(f"invalid device pointer: {mem_ptr:#x}")
 
 
 def memory_allocated(device: Any = None) -> int:

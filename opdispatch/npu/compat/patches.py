@@ -13,6 +13,7 @@ from opdispatch.npu.compat import (
     compiling,
     cuda,
     distributed,
+    formats,
     generators,
     import_hook,
     patching,
@@ -114,6 +115,7 @@ def table() -> list[Patch]:
             peak_parts.labelling_module,
             "no hook sees a module's weights moved or copied",
         ),
+        Patch([torch_internals.MODULE_CONVERTER], formats.casting_weights, "Conv2d weights get a private format"),
         # CUDA
         Patch(on(torch, "__class__"), by(cuda.TorchModule), 'torch.device("cuda") gives the device'),
         Patch(on(torch.cuda, "__class__"), by(cuda.CudaModule), "the script sees CUDA, and libraries do not"),

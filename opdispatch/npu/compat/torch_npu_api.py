@@ -1,10 +1,10 @@
-"""`torch.npu`. A process has one simulated device, whatever index it asks for."""
+"""`torch.npu`, with the parts that the npu_*.py modules hold. A process has one device, whatever index it asks for."""
 
 import contextlib
-import functools
 import os
+import re
 import sys
-import time
+import warnings
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -12,14 +12,17 @@ from typing import Any
 import torch
 
 from opdispatch.npu import state, switches
-from opdispatch.npu.compat import grad_scaler, npu_memory, versions
+from opdispatch.npu.compat import npu_memory, versions
+from opdispatch.npu.compat.npu_amp import *  # noqa: F403
+from opdispatch.npu.compat.npu_graphs import *  # noqa: F403
 from opdispatch.npu.compat.npu_memory import *  # noqa: F403
+from opdispatch.npu.compat.npu_streams import *  # noqa: F403
+from opdispatch.npu.compat.npu_tools import *  # noqa: F403
 from opdispatch.registry.aten.facts import Behaviour
 from opdispatch.reports.caveats import Caveat, folded
 
 __path__: list[str] = []  # so that `torch.npu.amp` can be imported
-random = utils = memory = sys.modules[__name__]
-config = state.device.config
+random = utils = memory = streams = graphs = sys.modules[__name__]
 matmul = switches.matmul
 conv = switches.conv
 CubeMathType = switches.CubeMathType
@@ -32,11 +35,28 @@ def _behaviour() -> Behaviour:
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
-    """The simulated device has no queue to wait for, and no options."""
+    """The simulated device needs no start, and has no options."""
 
 
-init = _lazy_init = synchronize = set_option = set_stream = ipc_collect = _nothing
-set_per_process_memory_fraction = _nothing
+init = _lazy_init = set_option = ipc_collect = _nothing
+
+
+def _warn_without_aclop(request: str) -> None:
+    arch = state.current_target().arch
+    if not arch.traits.aclop:
+        warnings.warn(f"{arch.name} has no aclop path, so {request} stays off", stacklevel=3)
+
+
+class _Config:
+    """Its setting can be written, but not read."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "allow_internal_format" and value:
+            _warn_without_aclop(name)
+        setattr(state.device.config, name, value)
+
+
+config = _Config()
 
 
 def is_available() -> bool:
@@ -78,6 +98,17 @@ def device(device: Any) -> Iterator[None]:
         set_device(before)
 
 
+def device_of(obj: Any) -> contextlib.AbstractContextManager[None]:
+    """Every tensor is on the current device."""
+    return device(None)
+
+
+def can_device_access_peer(device_id: Any, peer_device_id: Any) -> bool:
+    if session := state.current_session():
+        session.add_caveat("links between chips are not modelled, so each is said to reach every other", "values")
+    return device_id != peer_device_id
+
+
 def get_device_name(device_name: Any = None) -> str:
     # Unless the devices are listed, a script may count on as many as its own machine has.
     if isinstance(device_name, int) and "ASCEND_RT_VISIBLE_DEVICES" in os.environ and device_name >= device_count():
@@ -101,25 +132,17 @@ def get_device_properties(device_name: Any = None) -> SimpleNamespace:
     )
 
 
-def get_device_capability(device: Any = None) -> None:
-    return None
-
-
-def is_bf16_supported(including_emulation: bool = False) -> bool:
-    return _behaviour().reports_bfloat16
-
-
-def is_support_inf_nan() -> bool:
-    return _behaviour().has_inf_nan
-
-
-def get_amp_supported_dtype() -> list[torch.dtype]:
-    if is_bf16_supported():
-        return [torch.float16, torch.bfloat16, torch.float32]
-    return [torch.float16, torch.float32]
+def get_device_capability(device: Any = None) -> tuple[int, int] | None:
+    chosen = re.fullmatch(r"(\d+)\.(\d+)", os.environ.get("TORCH_NPU_DEVICE_CAPABILITY", ""))
+    if chosen is None:
+        warnings.warn("the chip has no capability; set TORCH_NPU_DEVICE_CAPABILITY, to 8.0 for one", stacklevel=2)
+        return None
+    return int(chosen[1]), int(chosen[2])
 
 
 def set_compile_mode(jit_compile: bool = False) -> None:
+    if jit_compile:
+        _warn_without_aclop("jit_compile")
     for session in state.device.sessions:
         session.jit_compile = jit_compile and bool(session.target.arch.traits.aclop)
 
@@ -178,62 +201,6 @@ def get_rng_state_all() -> list[torch.Tensor]:
 
 def set_rng_state_all(new_states: list[torch.Tensor]) -> None:
     set_rng_state(new_states[state.device.index % len(new_states)])
-
-
-class Event:
-    """It records this machine's clock, as work is done by the time that it is queued."""
-
-    synchronize = wait = _nothing
-
-    def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
-        self.record()
-
-    def record(self, stream: Any = None) -> None:
-        self._seconds = time.perf_counter()
-
-    def query(self) -> bool:
-        return True
-
-    def elapsed_time(self, end: "Event") -> float:
-        """In milliseconds."""
-        return 1000 * (end._seconds - self._seconds)
-
-
-class Stream(torch.Stream):
-    synchronize = wait_stream = wait_event = _nothing
-    npu_stream = 0
-
-    def __new__(cls, device: Any = None, priority: int = 0, **kwargs: Any) -> "Stream":
-        return super().__new__(cls, "npu")
-
-    def query(self) -> bool:
-        return True
-
-    def record_event(self, event: Event | None = None) -> Event:
-        event = event or Event()
-        event.record()
-        return event
-
-
-current_stream = default_stream = Stream
-stream = contextlib.nullcontext
-
-
-def is_current_stream_capturing() -> bool:
-    return False
-
-
-class _Autocast(torch.amp.autocast):
-    def __init__(self, enabled: bool = True, dtype: torch.dtype = torch.float16, cache_enabled: bool = True) -> None:
-        super().__init__("npu", dtype, enabled, cache_enabled)
-
-
-amp = SimpleNamespace(
-    autocast=_Autocast,
-    GradScaler=grad_scaler.GradScaler,
-    custom_fwd=functools.partial(torch.amp.custom_fwd, device_type="npu"),
-    custom_bwd=functools.partial(torch.amp.custom_bwd, device_type="npu"),
-)
 
 
 class TensorType(type):

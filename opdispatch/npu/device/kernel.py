@@ -11,6 +11,7 @@ from opdispatch.npu import state, switches, torch_internals
 from opdispatch.npu.device import our_values, overlap, pytorch_errors, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.device.recording import note_caveats, record
+from opdispatch.npu.mapping import private_formats
 from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped
 from opdispatch.npu.mapping.upgrades import add_upgrades
@@ -31,6 +32,9 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
             verdict = Verdict([note], is_refused=True)
         else:
             verdict = _verdict(session, call) if session else Verdict()
+
+        if state.device.in_private_format and _has_private_format(call):
+            verdict = private_formats.amended(verdict, call.route.refuses_private_formats, call.target)
 
         start_ns = time.perf_counter_ns()
         if session and session.strict and verdict.is_refused:
@@ -69,6 +73,10 @@ def _verdict(session: Session, call: AtenCall) -> Verdict:
         if verdict.is_reusable:
             session.verdicts.remember(key, verdict)
     return verdict
+
+
+def _has_private_format(call: AtenCall) -> bool:
+    return any(torch_internals.memory_of(x) in state.device.in_private_format for x in call.originals.values())
 
 
 def _compute(call: AtenCall, verdict: Verdict, mode: str) -> Any:

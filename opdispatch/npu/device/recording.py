@@ -13,31 +13,31 @@ from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace, open_traces
 
 
-def _note_fragmentation(session: Session) -> None:
-    """No refusal, since the chip's segments depend on its streams and on the allocator's settings."""
-    text = (
-        "the tensors fit in --memory, but the allocator's segments that hold them do not; "
-        "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True wastes less"
-    )
-    session.add_caveat(text, "refusal")
+def _note_lack_of_memory(session: Session, used: int, limit: int) -> None:
+    if used > limit:
+        session.has_run_out_of_memory = True
+        amounts = f"{size_text(used)} or more are in use, and the device has {size_text(limit)}"
+        fix = "use a smaller batch, a 16-bit dtype or gradient checkpointing"
+        state.report("refused", f"out of memory: {amounts}", fix)
+    elif allocator.usage.reserved_bytes.current > limit:
+        # No refusal, since the chip's segments also depend on its streams and on the allocator's settings.
+        text = (
+            "at some point the tensors fit in --memory, but the allocator's segments that held them did not; "
+            "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True wastes less"
+        )
+        session.add_caveat(text, "refusal")
 
 
 def note_memory(session: Session, workspace: int = 0) -> None:
     run = session.run
     used = allocator.in_use(workspace)
     run.used_device = True
-    if session.memory is not None and used <= session.memory < allocator.usage.reserved_bytes.current:
-        _note_fragmentation(session)
-    if used <= run.peak_bytes:
-        return
-    earlier_peak = run.peak_bytes
-    run.peak_bytes = used
-    peak_parts.note_peak(session)
-    run.peak_at = sites.place(state.site())
-    if session.memory is not None and earlier_peak <= session.memory < used:
-        amounts = f"{size_text(used)} or more are in use, and the device has {size_text(session.memory)}"
-        fix = "use a smaller batch, a 16-bit dtype or gradient checkpointing"
-        state.report("refused", f"out of memory: {amounts}", fix)
+    if used > run.peak_bytes:
+        run.peak_bytes = used
+        run.peak_at = sites.place(state.site())
+        peak_parts.note_peak(session)
+    if allocator.capacity is not None and not session.has_run_out_of_memory:
+        _note_lack_of_memory(session, used, allocator.capacity)
 
 
 def note_caveats(session: Session, verdict: Verdict) -> None:
@@ -81,6 +81,9 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int) -> None
         site = state.site()
         for note in verdict.notes:
             session.add(note, name, site)
+    if verdict.takes_aclop and state.device.is_capturing:
+        message = "this call takes the aclop path, which raises while a graph is captured"
+        session.add(Note("refused", message, "make this call outside the graph"), name, state.site())
     for trace in open_traces.get():
         _add_launches(trace, verdict, start_ns, end_ns)
     if session.trace:

@@ -65,6 +65,7 @@ class Attribute(NamedTuple):
 
 BACKWARD_RUNNER = Attribute(torch.autograd, "_engine_run_backward")
 CUDA_INITIALISER = Attribute(torch.cuda, "_lazy_init")
+DEVICE_CONTEXT_INITIALISER = Attribute(_device.DeviceContext, "__init__")
 MAX_POOL_WITH_INDICES = Attribute(torch._C._nn, "max_pool2d_with_indices")
 MODULE_CONVERTER = Attribute(torch.nn.Module, "_apply")
 STORAGE_FILE_METHODS = [Attribute(torch.UntypedStorage, name) for name in ("_write_file", "_set_from_file")]

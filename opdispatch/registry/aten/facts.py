@@ -101,6 +101,7 @@ class Memberships(Settings):
     no_index_error: bool = rule(False, "it raises RuntimeError where PyTorch raises IndexError")
     checks_overlap: bool = rule(False, "what it writes may overlap neither itself nor part of an input, as with out=")
     checks_first_input: bool = rule(False, "of its inputs, only the first is checked for overlap")
+    refuses_private_formats: bool = rule(False, "it exists only as aclnn, and takes no tensor in a private format")
     rejects_aliases: bool = rule(False, "what it writes may not even be the very same memory as an input")
     may_be_expanded: bool = rule(False, "what it writes may overlap itself")
     needs_momentum: bool = rule(False, "this optimiser refuses a momentum of 0")
