@@ -74,6 +74,9 @@ def test_blocks_and_gaps_fill_the_segments_and_all_is_given_back(requests):
         owners[slot] = Owner()
         allocator.allocate(owners[slot], size)
         in_use = allocator.in_use()
+        if slot % 2:  # so that spare blocks are also used again
+            continue
+        allocator.collect()
         gaps = sum(size for size, _ in allocator.small.gaps + allocator.large.gaps)
         assert in_use + gaps == allocator.usage.reserved_bytes.current and len(allocator.blocks) == len(owners)
     owners.clear()
@@ -170,3 +173,23 @@ def test_copied_and_tied_weights_of_a_model_that_is_gone():
         nbytes(64 * MIB)
         del model, twin
     assert parts_of(report).parameters == 6 * LAYER
+
+
+def test_the_parts_of_a_sharded_model_are_its_shards():
+    from torch.distributed.fsdp import fully_shard
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    with od.check() as report:
+        torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+        try:
+            model = layers()
+            for module in (*model, model):
+                fully_shard(module)
+            optimiser = torch.optim.AdamW(model.parameters())
+            model(torch.ones(2, 256, device="npu")).sum().backward()
+            optimiser.step()
+            nbytes(64 * MIB)
+        finally:
+            torch.distributed.destroy_process_group()
+    parts, shards = parts_of(report), 4 * (128 * 256 * 4 + 512)
+    assert (parts.parameters, parts.gradients, parts.optimiser) == (shards, shards, 2 * shards)

@@ -5,6 +5,7 @@ import itertools
 import os
 import threading
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -55,7 +56,10 @@ class Span(NamedTuple):
 class Pool:
     """Segments, and the gaps in them. A request takes the smallest gap that holds it."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_spares: bool) -> None:
+        self._keeps_spares = keeps_spares
+        # By size, the addresses of freed blocks that are not gaps yet. Small calls would feel the cost of joining them.
+        self._spares: defaultdict[int, list[int]] = defaultdict(list)
         self.usage = Usage()
         self.segments: set[Span] = set()
         self.gaps: list[tuple[int, int]] = []  # sorted spans, as plain tuples for speed
@@ -80,6 +84,10 @@ class Pool:
 
     def take(self, size: int) -> int | None:
         """The address of so many bytes, if a gap holds them."""
+        if spares := self._spares.get(size):
+            return spares.pop()
+        if self._spares and (not self.gaps or self.gaps[-1][0] < size):
+            self.join_spares()
         position = bisect.bisect_left(self.gaps, (size, 0))
         if position == len(self.gaps):
             return None
@@ -91,6 +99,18 @@ class Pool:
         return address
 
     def give_back(self, size: int, address: int) -> None:
+        if self._keeps_spares:
+            self._spares[size].append(address)
+        else:
+            self._join(size, address)
+
+    def join_spares(self) -> None:
+        while self._spares:
+            size, addresses = self._spares.popitem()
+            for address in addresses:
+                self._join(size, address)
+
+    def _join(self, size: int, address: int) -> None:
         if after := self._size_by_start.get(address + size):
             self.remove_gap(after, address + size)
             size += after
@@ -121,7 +141,7 @@ class Allocator:
     def __init__(self) -> None:
         self.rules = Behaviour()
         self.capacity: int | None = None
-        self.small, self.large = Pool(), Pool()
+        self.small, self.large = Pool(keeps_spares=True), Pool(keeps_spares=False)
         self.usage = Usage()
         self.retries = 0  # how often the cache was emptied to make room
         self.last_number = 0
@@ -147,8 +167,7 @@ class Allocator:
         block.size, block.requested, block.pool = size, nbytes, pool
         block.address, block.part = 0, None
         with self.lock:
-            if self._dropped:
-                self.collect()
+            self._take_back_dropped()
             while (address := pool.take(size)) is None:
                 self._reserve(pool, self._segment_size(size))
             self.last_number += 1
@@ -160,21 +179,25 @@ class Allocator:
                 usage.requested_bytes.add(nbytes)
         return block
 
+    def _take_back_dropped(self) -> None:
+        while self._dropped:
+            block = self._dropped.pop()
+            if self.blocks.pop(block.address, None) is None:  # a Ctrl-C cut its making short
+                continue
+            size, pool = block.size, block.pool
+            pool.give_back(size, block.address)
+            for usage in (self.usage, pool.usage):
+                usage.allocation.current -= 1
+                usage.allocated_bytes.current -= size
+                usage.requested_bytes.current -= block.requested
+            if block.part:
+                self.bytes_by_part[block.part] -= size
+
     def collect(self) -> None:
-        """Take back the blocks whose owners are gone."""
+        """Bring the books up to date: every block whose owner is gone becomes a gap."""
         with self.lock:
-            while self._dropped:
-                block = self._dropped.pop()
-                if self.blocks.pop(block.address, None) is None:  # a Ctrl-C cut its making short
-                    continue
-                size, pool = block.size, block.pool
-                pool.give_back(size, block.address)
-                for usage in (self.usage, pool.usage):
-                    usage.allocation.current -= 1
-                    usage.allocated_bytes.current -= size
-                    usage.requested_bytes.current -= block.requested
-                if block.part:
-                    self.bytes_by_part[block.part] -= size
+            self._take_back_dropped()
+            self.small.join_spares()
 
     def in_use(self, workspace: int = 0) -> int:
         """The bytes that are allocated, during a call with this workspace."""
@@ -182,7 +205,8 @@ class Allocator:
             owner = _Workspace()
             self.allocate(owner, workspace)
         elif self._dropped:
-            self.collect()
+            with self.lock:
+                self._take_back_dropped()
         return self.usage.allocated_bytes.current
 
     def empty_cache(self) -> None:
