@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 
 import hypothesis
 import pytest
@@ -53,3 +54,12 @@ def threads():
     before = od.get_num_threads()
     yield od.set_num_threads
     od.set_num_threads(before)
+
+
+@pytest.fixture
+def quick_switches():
+    """The CUDA simulator's threads take turns only when Python switches between them."""
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(before)

@@ -39,13 +39,13 @@ def value_type(dtype: str) -> Any:
     return types.boolean if dtype == "bool" else getattr(types, widened(dtype))
 
 
-def _stored_type(context: Any, dtype: str) -> Any:
+def stored_type(context: Any, dtype: str) -> Any:
     if dtype in FORMATS or dtype in ("bool", "complex32"):
         return ir.IntType(8 * ITEMSIZE[dtype])
     return context.get_value_type(value_type(dtype))
 
 
-def _widen(context: Any, builder: Any, stored: Any, dtype: str) -> Any:
+def widen(context: Any, builder: Any, stored: Any, dtype: str) -> Any:
     if dtype in FORMATS:
         return decode(context, builder, stored, dtype)
     if dtype == "complex32":
@@ -54,7 +54,7 @@ def _widen(context: Any, builder: Any, stored: Any, dtype: str) -> Any:
     return builder.icmp_unsigned("!=", stored, I8(0)) if dtype == "bool" else stored
 
 
-def _narrow(context: Any, builder: Any, value: Any, source: Any, dtype: str) -> Any:
+def narrow(context: Any, builder: Any, value: Any, source: Any, dtype: str) -> Any:
     target = value_type(dtype)
     if isinstance(source, types.Complex) and not isinstance(target, types.Complex | types.Boolean):
         value = builder.extract_value(value, 0)  # the real part
@@ -75,7 +75,7 @@ def _narrow(context: Any, builder: Any, value: Any, source: Any, dtype: str) -> 
 
 
 def _element(context: Any, builder: Any, base: Any, index: Any, dtype: str) -> Any:
-    return builder.gep(builder.bitcast(base, _stored_type(context, dtype).as_pointer()), [index], inbounds=True)
+    return builder.gep(builder.bitcast(base, stored_type(context, dtype).as_pointer()), [index], inbounds=True)
 
 
 def _stores_scope(module: Any) -> Any:
@@ -88,7 +88,7 @@ def load(context: Any, builder: Any, base: Any, index: Any, pointer_type: Pointe
     stored = builder.load(_element(context, builder, base, index, pointer_type.element), align=1)
     if pointer_type.is_reader:
         stored.set_metadata("noalias", _stores_scope(builder.module))
-    return _widen(context, builder, stored, pointer_type.element)
+    return widen(context, builder, stored, pointer_type.element)
 
 
 def _pointer_maker(is_reader: bool) -> Any:
@@ -137,7 +137,7 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     dtype = signature.args[0].element
     place = _element(context, builder, args[0], _index(context, builder, signature, args), dtype)
-    store = builder.store(_narrow(context, builder, args[2], types.unliteral(signature.args[2]), dtype), place, align=1)
+    store = builder.store(narrow(context, builder, args[2], types.unliteral(signature.args[2]), dtype), place, align=1)
     store.set_metadata("alias.scope", _stores_scope(builder.module))
     return context.get_dummy_value()
 
@@ -157,7 +157,7 @@ def convert(typing: Any, value: Any, dtype: Any) -> Any:
     source = types.unliteral(value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _widen(context, builder, _narrow(context, builder, args[0], source, name), name)
+        return widen(context, builder, narrow(context, builder, args[0], source, name), name)
 
     return value_type(name)(source, dtype), generate
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opdispatch.api.tensor import Tensor
+from opdispatch.api.tensor import Tensor, data_of, is_array
 from opdispatch.api.wrong_types import is_masked, not_a_list, not_a_number, not_an_array
 from opdispatch.core import arrays
 from opdispatch.core.dtypes import SCALAR_DTYPES, kind
@@ -18,6 +18,7 @@ from opdispatch.planning.ir import Scalar
 from opdispatch.planning.pipeline import Request, Stored
 from opdispatch.registry.facts import Op
 from opdispatch.registry.target import Target
+from opdispatch.runtime.backends.device_arrays import DeviceArray
 
 INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
 
@@ -31,7 +32,8 @@ class BoundCall:
     values: list[Any]
     given_outs: list[Any]
     outs: list[Any] = field(default_factory=list)  # the arrays that the steps write
-    is_plain: bool = True  # `values` and `outs` are the very objects that were given
+    is_plain: bool = True  # `values` and `outs` are the very objects that were given, and on the host
+    has_device_arrays: bool = False
 
 
 def _is_number(value: Any) -> bool:
@@ -57,20 +59,22 @@ def _scalar(name: str, value: Any, slot: int) -> Scalar:
     return Scalar(dtype, False, slot)
 
 
-def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | None]:
+def _tensor(name: str, value: Any) -> tuple[TensorSpec | Stored, np.ndarray | DeviceArray | None]:
     if isinstance(value, TensorSpec) and value.format != PLAIN_FORMAT:
         raise DispatchError(
             f"{name} has the format {value.format}, but calls are planned for {PLAIN_FORMAT} tensors only"
         )
     if isinstance(value, TensorSpec | Stored):
         return value, None
-    if not isinstance(value, np.ndarray | Tensor) or is_masked(value):
+    if not is_array(value) or is_masked(value):
         raise not_an_array(name, value, "a NumPy array, an opdispatch.Tensor or a TensorSpec")
     try:
-        array = arrays.workable(np.asarray(value))
+        array = data_of(value)
+        if isinstance(array, np.ndarray):
+            array = arrays.workable(array)
     except DispatchError as error:
         raise refusal(f"{name}: {error}") from None
-    spec = arrays.spec_of(array)
+    spec = array.spec if isinstance(array, DeviceArray) else arrays.spec_of(array)
     if isinstance(value, Tensor):
         return Stored(spec, value.storage_offset, value.storage_size), array
     return spec, array
@@ -189,10 +193,15 @@ def _bind_arguments(
     out_arrays = [array for _, array in outs]
 
     is_same_object = arguments[0] is not None and given_outs[0] is arguments[0]
-    has_both_arrays = isinstance(values[0], np.ndarray) and out_arrays[0] is not None
-    out_is_self = (
-        op.written == 0 or is_same_object or (has_both_arrays and arrays.is_same_view(values[0], out_arrays[0]))
-    )
+    out_is_self = op.written == 0 or is_same_object or _is_same_view(values[0], out_arrays[0])
     is_plain = all(given is held for given, held in zip((*arguments, *given_outs), (*values, *out_arrays), strict=True))
     request = Request(op, target, api, tuple(described), out_specs, out_is_self, " ".join(numbers_as_written))
-    return BoundCall(request, arguments, values + list_members, given_outs, out_arrays, is_plain)
+    values += list_members
+    on_device = any(isinstance(held, DeviceArray) for held in (*values, *out_arrays))
+    return BoundCall(request, arguments, values, given_outs, out_arrays, is_plain and not on_device, on_device)
+
+
+def _is_same_view(first: Any, second: Any) -> bool:
+    if isinstance(first, DeviceArray) and isinstance(second, DeviceArray):
+        return first.backend.is_same_view(first, second)
+    return isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and arrays.is_same_view(first, second)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from opdispatch import registry
+from opdispatch.api import placement
 from opdispatch.api.binding import BoundCall, bind
+from opdispatch.api.device_path import DevicePath
 from opdispatch.api.fast_path import FastPath, with_out
-from opdispatch.api.tensor import Tensor, wrap_results
+from opdispatch.api.tensor import Tensor, data_of, wrap_results
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
 from opdispatch.core.specs import TensorSpec, Timing
@@ -30,6 +32,7 @@ VARIANTS = 8  # routes kept for one request, which differ by the values of its s
 _plans: BoundedCache[pipeline.Request, list[Plan]] = BoundedCache(CACHE_SIZE)
 _advised_plans: BoundedCache[Plan, Plan] = BoundedCache(CACHE_SIZE)
 _fast_path = FastPath(CACHE_SIZE)
+_device_path = DevicePath(CACHE_SIZE)
 _find_shortcut = _fast_path.shortcuts.get  # bound once, as Python finds a method of a dict's subclass slowly
 
 
@@ -108,7 +111,11 @@ def execute(
         except DispatchError:
             checked(op, args, kwargs, out, current_target(arch), api)  # a first call's error comes before a run's
             raise
-    in_force = registry.current()
+    settings = (registry.current(), chosen_release.get(), chosen, op, api, fuse)
+    if _device_path.shortcuts and not kwargs and not open_traces.get():
+        result = _device_path.run(settings, args, out)
+        if result is not None:
+            return result
     target = current_target(arch)
     with reporting_lack_of_memory(op):
         call = bind(op, args, kwargs, out, target, api)
@@ -116,12 +123,14 @@ def execute(
         result = run(call, plan, fuse)
     has_shortcut = shortcut and shortcut.runner.plan is plan  # an open trace kept the call from taking it
     is_by_position = args and not kwargs
-    is_direct = call.is_plain and not (plan.returns_self or plan.is_data_dependent)
+    is_direct = not (plan.returns_self or plan.is_data_dependent)
     has_named_arch = isinstance(chosen, str | None)  # 910 would share its key with 910.0, which names no chip
     if not has_shortcut and is_by_position and is_direct and has_named_arch:
         with contextlib.suppress(TypeError):  # an option that cannot be hashed
-            runner = runner_for(plan, bool(fuse), backends.host)
-            _fast_path.add((in_force, chosen_release.get(), chosen, op, api, fuse), args, out, call, runner)
+            if call.is_plain:
+                _fast_path.add(settings, args, out, call, runner_for(plan, bool(fuse), backends.host))
+            elif device := placement.device_of(call, plan):
+                _device_path.add(settings, args, out, call, runner_for(plan, bool(fuse), device))
     return result
 
 
@@ -141,8 +150,9 @@ def checked(
     with reporting_lack_of_memory(op):
         call = bind(op, args, kwargs, out, target, api)
         plan = advised_plan_for(call.request, call.values)
+    device = placement.device_of(call, plan)
     if not call.request.op.signature.returns_list:  # it compares every pair of arrays, and lists can be long
-        check_outs(plan, call.values, call.outs, backends.host)
+        check_outs(plan, placement.values_on(device, call), call.outs, device or backends.host)
     return call, plan
 
 
@@ -153,14 +163,24 @@ def run(call: BoundCall, plan: Plan, fuse: bool) -> Any:
         raise DispatchError(f"{plan.op}: a TensorSpec has no data; pass arrays to run it")
     if plan.returns_self:
         return call.arguments[0]
-    runner = runner_for(plan, bool(fuse), backends.host)
-    targets = [None if out is None else np.asarray(out) for out in call.given_outs]
-    check_outs(plan, call.values, targets, backends.host)
+    if not call.has_device_arrays:
+        return _run_on(backends.host, call, plan, fuse)
+    with placement.placed(call, plan) as (placed_call, backend):
+        return _run_on(backend, placed_call, plan, fuse)
+
+
+def _run_on(backend: backends.Backend, call: BoundCall, plan: Plan, fuse: bool) -> Any:
+    runner = runner_for(plan, bool(fuse), backend)
+    targets = [
+        data_of(given) if isinstance(out, np.ndarray) else out  # that may be a copy of a byte-swapped one
+        for given, out in zip(call.given_outs, call.outs, strict=True)
+    ]
+    check_outs(plan, call.values, targets, backend)
     traces = open_traces.get()
     timings: list[Timing] | None = [] if traces else None
     returned = runner.run(call.values, () if plan.is_data_dependent else call.outs, timings)
     results = list(returned) if isinstance(returned, tuple) else [returned]
-    results = _write_back(plan, results, call, targets)
+    results = _write_back(plan, results, call, targets, backend)
     if not call.is_plain:
         _update_arguments(call, plan)
     for trace in traces:
@@ -180,7 +200,7 @@ def _update_arguments(call: BoundCall, plan: Plan) -> None:
         given, worked_on = call.arguments[buffer.slot or 0], call.values[buffer.slot or 0]
         if isinstance(given, Tensor):
             given._storage.version += 1
-        if not np.may_share_memory(np.asarray(given), worked_on):
+        if isinstance(worked_on, np.ndarray) and not np.may_share_memory(np.asarray(given), worked_on):
             np.asarray(given)[...] = worked_on
 
 
@@ -194,7 +214,9 @@ def flattened(arguments: Sequence[Any]) -> list[Any]:
     return flat
 
 
-def _write_back(plan: Plan, results: Sequence[Any], call: BoundCall, targets: Sequence[Any]) -> list[Any]:
+def _write_back(
+    plan: Plan, results: Sequence[Any], call: BoundCall, targets: Sequence[Any], backend: backends.Backend
+) -> list[Any]:
     """Fill the outs that the steps could not write themselves: byte-swapped ones, or those of a data-dependent op.
 
     Returns the results, with the caller's outs in their places. Of an out that has the upper bound's shape, as the
@@ -205,7 +227,7 @@ def _write_back(plan: Plan, results: Sequence[Any], call: BoundCall, targets: Se
     for position, (result, target) in enumerate(zip(results, targets, strict=True)):
         if target is None or result is None:
             continue
-        if result is call.outs[position] and np.may_share_memory(result, target):
+        if result is call.outs[position] and backend.may_overlap(result, target):
             continue  # the steps wrote it themselves
         has_upper_bound_shape = target.shape == plan.outputs[position].spec.shape
         if has_upper_bound_shape and result.shape != target.shape:

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opdispatch.api import dispatch
+from opdispatch.api import dispatch, placement
 from opdispatch.api.binding import BoundCall, bind
-from opdispatch.core import arrays
 from opdispatch.core.errors import DispatchError, refusal
 from opdispatch.core.specs import Launch, TensorSpec
 from opdispatch.planning.ir import Plan
@@ -86,7 +85,7 @@ class Executor:
         arguments = self._arguments_with(tensors) if tensors else prepared.arguments
         is_prepared_call = not tensors and out is None
         if out is None and not request.op.is_inplace:
-            out = [self._out_for(given, bool(tensors)) for given in prepared.given_outs]
+            out = self._outs_for(arguments, bool(tensors))
         call = bind(request.op.name, arguments, {}, out, request.target, request.api)
         plan = dispatch.advised_plan_for(call.request, call.values)
         for (name, was), (_, now) in zip(self._plan.inputs, plan.inputs, strict=False):
@@ -111,13 +110,13 @@ class Executor:
         if self._layouts:
             self._runner = dispatch.runner_for(plan, bool(self._fuse), backends.host)
 
-    @staticmethod
-    def _out_for(given: Any, has_other_tensors: bool) -> Any:
-        """The prepared out, or a new array like it where that must not or cannot be written."""
-        if given is None or not (has_other_tensors or isinstance(given, TensorSpec)):
-            return given
-        dtype = given.dtype if isinstance(given.dtype, str) else given.dtype.name
-        return np.empty(given.shape, arrays.numpy_dtype(dtype))
+    def _outs_for(self, arguments: Sequence[Any], has_other_tensors: bool) -> list[Any]:
+        """The prepared outs, with a new array like each that must not or cannot be written."""
+        outs = list(self._call.given_outs)
+        for position, (given, spec) in enumerate(zip(outs, self._call.request.outs, strict=True)):
+            if spec is not None and (has_other_tensors or isinstance(given, TensorSpec)):
+                outs[position] = placement.empty_beside(dispatch.flattened(arguments), spec)
+        return outs
 
     def _arguments_with(self, tensors: Sequence[Any]) -> list[Any]:
         """The prepared arguments, with these tensors in place of the prepared ones."""

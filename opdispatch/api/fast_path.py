@@ -45,7 +45,7 @@ def _is_constant(value: Any) -> bool:
     return value is None or isinstance(value, int | float | str | type | np.generic | np.dtype)
 
 
-def _can_be_in_key(attribute: Any) -> bool:
+def can_be_in_key(attribute: Any) -> bool:
     if type(attribute) in (list, tuple):
         return len(attribute) <= MAX_RANK and all(map(_is_constant, attribute))
     return _is_constant(attribute)
@@ -89,7 +89,7 @@ class FastPath:
         if (call.request.out_is_self and not is_self_in_key) or not isinstance(out, ndarray | None):
             return
         positions = [at for at, parameter in enumerate(op.signature.parameters[: len(args)]) if parameter.is_attribute]
-        if any(map(_may_wrap_round, args)) or not all(_can_be_in_key(args[at]) for at in positions):
+        if any(map(_may_wrap_round, args)) or not all(can_be_in_key(args[at]) for at in positions):
             return
         given = args if out is None else with_out(args, out)
         layouts = self.fingerprint(given)

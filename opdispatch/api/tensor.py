@@ -15,13 +15,15 @@ from opdispatch.core.layouts import check_view
 from opdispatch.core.specs import TensorSpec, whole_numbers
 from opdispatch.core.user_input import described
 from opdispatch.registry.facts import Op
+from opdispatch.runtime.backends import devices
+from opdispatch.runtime.backends.device_arrays import HOST, DeviceArray
 
 REPOINTABLE = ("float16", "bfloat16", "float32")
 
 
 @dataclass
 class _Storage:
-    memory: np.ndarray  # bytes, which keep their owner alive
+    memory: np.ndarray | DeviceArray  # bytes, which keep their owner alive
     version: int = 0  # counts writes, so that a gradient is never taken from changed data
 
 
@@ -40,20 +42,34 @@ def version_of(value: Any) -> int | None:
     return value._storage.version if isinstance(value, Tensor) else None
 
 
+def is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | Tensor) or devices.is_on_device(value)
+
+
+def data_of(value: Any) -> Any:
+    """The memory of whatever `is_array`, as a NumPy array or a DeviceArray."""
+    if isinstance(value, Tensor):
+        return value._data()
+    return np.asarray(value) if isinstance(value, np.ndarray) else devices.adopted(value)
+
+
 class Tensor:
     """An array's memory as a storage, and a view of it. Nothing is copied."""
 
     def __init__(self, array: Any, requires_grad: bool = False) -> None:
-        if not isinstance(array, np.ndarray | Tensor) or is_masked(array):
+        if not is_array(array) or is_masked(array):
             raise not_an_array("a Tensor's data", array, "a NumPy array")
-        array = np.asarray(array)
-        if not arrays.has_whole_strides(array):
+        array = data_of(array)
+        if isinstance(array, DeviceArray):
+            self._spec, (memory, start) = array.spec, array.span()
+        elif arrays.has_whole_strides(array):
+            self._spec, (memory, start) = arrays.spec_of(array), arrays.span(array)
+        else:
             raise DispatchError("a Tensor needs strides that are whole elements; copy the array first")
-        self._spec, self._dtype = arrays.spec_of(array), array.dtype
+        self._dtype = array.dtype
         if requires_grad and kind(self._spec.dtype) < FLOATING:
             raise DispatchError(f"only floating and complex tensors can require grad, not {self._spec.dtype}")
-        memory, start = arrays.span(array)
-        self._storage, self._offset = _Storage(memory), start // array.itemsize
+        self._storage, self._offset = _Storage(memory), start // self._dtype.itemsize
         self.requires_grad = requires_grad
         self.link: Link | None = None
         self.grad: Tensor | None = None
@@ -77,16 +93,49 @@ class Tensor:
 
     @property
     def storage_size(self) -> int:
-        return len(self._storage.memory) // self._dtype.itemsize
+        return self._storage.memory.size // self._dtype.itemsize
+
+    @property
+    def device(self) -> str:
+        """Where the storage lies: "cpu", or a GPU such as "cuda:0"."""
+        memory = self._storage.memory
+        return memory.device if isinstance(memory, DeviceArray) else HOST
+
+    def _data(self) -> Any:
+        memory, start = self._storage.memory, self._offset * self._dtype.itemsize
+        if isinstance(memory, DeviceArray):
+            return memory.view(self._spec, start)
+        return arrays.view(memory, start, self.shape, self.strides, self._dtype)
+
+    def to(self, device: Any) -> "Tensor":
+        """This tensor if it is on that device, or else a copy there, through which gradients flow back."""
+        backend, data = devices.named(device), self._data()
+        if devices.backend_of(data) is backend:
+            return self
+        try:
+            moved = Tensor(devices.moved(data, backend), self.requires_grad)
+        except MemoryError:
+            raise DispatchError(f"to: {device} lacks the memory for {self._spec}") from None
+        moved.link = Link("To", (self,), {"device": moved.device}) if self.requires_grad else None
+        return moved
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        start = self._offset * self._dtype.itemsize
-        data = arrays.view(self._storage.memory, start, self.shape, self.strides, self._dtype)
+        data = self._data()
         return np.asarray(data, dtype) if copy is None else np.array(data, dtype, copy=copy)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return self._data().__cuda_array_interface__
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._data().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._data().__dlpack_device__()
 
     def __repr__(self) -> str:
         suffix = ", requires_grad=True" if self.requires_grad else ""
-        return f"Tensor({np.asarray(self)!r}{suffix})"
+        return f"Tensor({self._data()!r}{suffix})"
 
     def as_strided(self, size: Sequence[int], stride: Sequence[int], storage_offset: int = 0) -> "Tensor":
         """A view of the same storage."""
@@ -118,6 +167,10 @@ def change_data_ptr(dst: Tensor, src: Tensor, offset: int) -> None:
     if dst.dtype != src.dtype or dst.dtype.name not in REPOINTABLE:
         wanted = f"both must be one of {', '.join(REPOINTABLE)}, and the same"
         raise refusal(f"change_data_ptr: dst is {dst.dtype} and src is {src.dtype}, but {wanted}")
+    if dst.device != src.device:
+        raise DispatchError(
+            f"change_data_ptr: dst is on {dst.device} and src is on {src.device}, but both must be on one"
+        )
     end = offset + dst.storage_size
     if end > src.storage_size:
         raise refusal(f"change_data_ptr: elements [{offset}, {end}) overrun src's storage of {src.storage_size}")
@@ -131,7 +184,7 @@ def wrap_results(op: Op, arch: str, arguments: Sequence[Any], results: Sequence[
     params = {}
     for name, value in zip(op.signature.names, arguments, strict=True):
         members = value if isinstance(value, list | tuple) and value else [value]
-        if all(isinstance(member, np.ndarray | Tensor) for member in members):
+        if all(map(is_array, members)):
             inputs += members
         else:
             params[name] = value

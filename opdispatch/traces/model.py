@@ -5,18 +5,33 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from opdispatch.core.specs import Launch, Timing
 
 Clock = Literal["host", "chip"]
 
 
+class Transfer(NamedTuple):
+    """A copy between this machine's host and its GPU. The chip makes no such copy, so it is not a launch."""
+
+    source: str
+    target: str
+    nbytes: int
+    after_launches: int  # how many the trace held: the next belongs to the call that made it, if a call did
+
+    def __str__(self) -> str:
+        return f"transfer before #{self.after_launches + 1}: {self.nbytes:,} bytes from {self.source} to {self.target}"
+
+
 class Trace:
     """`clock` says whose times the launches carry: this machine's ("host") or a real chip's ("chip")."""
 
-    def __init__(self, launches: Iterable[Launch] = (), clock: Clock = "host") -> None:
+    def __init__(
+        self, launches: Iterable[Launch] = (), clock: Clock = "host", transfers: Iterable[Transfer] = ()
+    ) -> None:
         self.launches = list(launches)
+        self.transfers = list(transfers)
         self.clock = clock
         self._is_open = False
         self._origin_ns = time.perf_counter_ns()
@@ -47,6 +62,10 @@ class Trace:
                 timed[position] = replace(timed[position], group=group)
         self.launches += timed
 
+    def _record_transfer(self, source: str, target: str, nbytes: int) -> None:
+        if self._is_open and nbytes:
+            self.transfers.append(Transfer(source, target, nbytes, len(self.launches)))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         from opdispatch.traces import storage
 
@@ -65,7 +84,8 @@ class Trace:
         from opdispatch.output.text import aligned
         from opdispatch.traces.views import launch_rows
 
-        return "\n".join(aligned(launch_rows(list(enumerate(self.launches, 1)), self.clock)))
+        rows = aligned(launch_rows(list(enumerate(self.launches, 1)), self.clock))
+        return "\n".join([*rows, *map(str, self.transfers)])
 
     def _repr_html_(self) -> str:
         from opdispatch.output import html
@@ -74,4 +94,8 @@ class Trace:
 
         shown = list(enumerate(self.launches[: html.NOTEBOOK_ROWS], 1))
         caption = f"{len(shown):,} of {len(self.launches):,} launches"
-        return html.notebook_table(caption, launch_rows(shown, self.clock), [CLOCK_NOTES[self.clock]])
+        return html.notebook_table(
+            caption,
+            launch_rows(shown, self.clock),
+            [CLOCK_NOTES[self.clock], *map(str, self.transfers[: html.NOTEBOOK_ROWS])],
+        )

@@ -10,6 +10,12 @@ from opdispatch.traces.model import Trace
 open_traces: ContextVar[tuple[Trace, ...]] = ContextVar("opdispatch.traces", default=())
 
 
+def note_transfer(source: str, target: str, nbytes: int) -> None:
+    """Tell the open traces of a copy between this machine's own devices."""
+    for opened in open_traces.get():
+        opened._record_transfer(source, target, nbytes)
+
+
 @contextlib.contextmanager
 def trace() -> Iterator[Trace]:
     """Record the launches of this thread or task. Traces nest, and an outer one sees all that an inner one does."""

@@ -9,13 +9,13 @@ import sys
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StrictBool
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from opdispatch.core import layouts
 from opdispatch.core.errors import DispatchError
 from opdispatch.core.specs import PLAIN_FORMAT, Attribute, Core, Launch, TensorSpec, parse_spec
 from opdispatch.output import files, progress
-from opdispatch.traces.model import Clock, Trace
+from opdispatch.traces.model import Clock, Trace, Transfer
 
 VERSION = 1
 LONGEST_TENSOR = 4096  # characters
@@ -109,10 +109,13 @@ def save(trace: Trace, path: str | os.PathLike[str]) -> None:
     with files.replacing(path) as file:
         file.write(f'{{"version": {VERSION}, "clock": {json.dumps(trace.clock)}, "launches": ')
         files.write_json_list(file, map(_entry, progress.tracked(trace.launches, "Saving")))
+        if trace.transfers:
+            file.write(', "transfers": ')
+            files.write_json_list(file, (transfer._asdict() for transfer in trace.transfers))
         file.write("}\n")
 
 
-def load(path: str | os.PathLike[str]) -> tuple[list[Launch], Clock]:
+def load(path: str | os.PathLike[str]) -> tuple[list[Launch], Clock, list[Transfer]]:
     text = files.read_text(path, "trace")
     counter = itertools.count()
     with progress.bar("Loading", text.count('"kernel"')) as report:
@@ -126,6 +129,7 @@ def load(path: str | os.PathLike[str]) -> tuple[list[Launch], Clock]:
         class File(TypedDict):
             clock: Clock
             launches: Annotated[list[Annotated[_Entry, AfterValidator(launch)]], Field(fail_fast=True)]
+            transfers: NotRequired[Annotated[list[Transfer], Field(fail_fast=True)]]
 
         file: Any = files.parse_versioned(text, path, File, "trace", VERSION)
-    return file["launches"], file["clock"]
+    return file["launches"], file["clock"], file.get("transfers", [])

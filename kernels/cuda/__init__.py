@@ -1,0 +1,1 @@
+"""Kernels for NVIDIA GPUs. They are plain Python: compiler.py makes PTX of them, and Numba's simulator runs them."""
