@@ -95,6 +95,11 @@ with od.check() as report:
     assert report["runs"][0].items() >= {"release": "26.0.0", "cann": "8.5.0", "release_reason": "as asked"}.items()
 
 
+def test_an_inner_check_may_change_the_cann_alone():
+    with od.check(release="7.3.0"), od.check(cann="9.0.0") as report:
+        assert "For torch_npu 7.3.0 and CANN 9.0.0: as asked." in str(report)
+
+
 def test_the_pytest_options(tmp_path):
     (tmp_path / "test_it.py").write_text("import torch\ndef test_it(): assert torch.npu.get_cann_version() == '8.5.0'")
     done = python("-m", "pytest", "--ascend=910b", "--ascend-release=7.3.0", cwd=tmp_path)
@@ -105,6 +110,7 @@ def test_the_pytest_options(tmp_path):
     ("options", "message"),
     [
         ("--release 5.0", "choose from 7.0.0"),
+        ("--release 8.5.0", "is a version of CANN"),
         ("--cann 1.0", "unknown CANN"),
         ("--release 7.3.0 --arch 910b --arch 950", "does not know ascend950"),
     ],

@@ -149,6 +149,11 @@ def test_an_old_cast_ignores_copy(release, is_same):
     assert [finding.kind for finding in report.findings] == (["porting"] if is_same else [])
 
 
+def test_an_old_cholesky_has_the_backward_pass_of_its_parts():
+    found = kinds("7.3.0", lambda: torch.linalg.cholesky(ones(1, 1).requires_grad_()).sum().backward())
+    assert "host_fallback" in found and "not_modelled" not in found
+
+
 def test_dropout_in_place_draws_a_mask_of_bits_in_old_releases():
     def drop():
         F.dropout(ones(8), inplace=True)

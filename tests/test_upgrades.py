@@ -37,6 +37,22 @@ def integer_sort():
     return ones(4, dtype=torch.int64).sort()
 
 
+def cholesky():
+    return torch.linalg.cholesky(ones(1, 1))
+
+
+def shift():
+    return ones(4, dtype=torch.int32) << 2
+
+
+def convolution():
+    return F.conv2d(ones(1, 1, 2, 2), ones(1, 1, 2, 2))
+
+
+def copying_cast():
+    return ones(2).to(torch.float32, copy=True)
+
+
 def fixes(kind, code, **options):
     with od.check("910b", **options) as report:
         code()
@@ -52,6 +68,10 @@ def fixes(kind, code, **options):
         ("refused", host_exponent, {"release": "7.3.0"}, "torch_npu 26.0.0 with CANN 9.0.0", {"release": "26.0.0"}),
         ("refused", padding_mask, {"release": "26.0.0"}, "torch_npu 26.1.0 with CANN 9.1.0", {"release": "26.1.0"}),
         ("host_fallback", scatter_reduce, {"release": "26.0.0"}, "the latest sources", {"release": "latest"}),
+        ("host_fallback", cholesky, {"release": "7.3.0"}, "torch_npu 26.0.0", {"release": "26.0.0"}),
+        ("not_modelled", shift, {"release": "7.3.0"}, "torch_npu 26.0.0", {"release": "26.0.0"}),
+        ("not_modelled", convolution, {"release": "7.3.0"}, "torch_npu 26.0.0", {"release": "26.0.0"}),
+        ("porting", copying_cast, {"release": "7.2.0"}, "torch_npu 26.0.0", {"release": "26.0.0"}),
     ],
 )
 def test_the_fix_names_the_first_release_without_the_finding(kind, code, options, upgrade, cured):
@@ -62,3 +82,15 @@ def test_the_fix_names_the_first_release_without_the_finding(kind, code, options
 def test_no_upgrade_is_offered_where_none_helps():
     (fix,) = fixes("aicpu", integer_sort, release="7.3.0")
     assert "upgrade" not in fix
+
+
+def test_no_upgrade_is_offered_for_an_aclop_path_that_the_script_chose():
+    def with_private_formats():
+        torch.npu.config.allow_internal_format = True
+        try:
+            convolution()
+        finally:
+            torch.npu.config.allow_internal_format = None
+
+    assert "upgrade" in fixes("not_modelled", convolution, release="7.3.0")[0]
+    assert "upgrade" not in fixes("not_modelled", with_private_formats, release="7.3.0")[0]

@@ -11,6 +11,7 @@ from opdispatch.registry.releases import LATEST, Release
 from opdispatch.reports.session import Choice
 
 VARIABLE = "OPDISPATCH_RELEASE"
+_AS_ASKED = "as asked"
 
 
 class _Default(NamedTuple):
@@ -66,8 +67,10 @@ def _fitting_machine(arch: str | None) -> _Default:
 def choose(arch: str | None, release: str | None, cann: str | None, outer: Choice | None = None) -> Choice:
     """`outer` is the choice of a check that is open round this one."""
     if release is not None:
-        return Choice(scope.current_target(arch, release, cann), "as asked")
+        return Choice(scope.current_target(arch, release, cann), _AS_ASKED)
     default, reason = _standing_choice(outer) or _fitting_machine(arch)
     if cann is None:
         return Choice(scope.current_target(arch, default.asked, default.asked_cann), reason)
-    return Choice(scope.current_target(arch, default.asked, cann), f"{reason}; CANN as asked")
+    if reason != _AS_ASKED:
+        reason = f"{reason}; CANN {_AS_ASKED}"
+    return Choice(scope.current_target(arch, default.asked, cann), reason)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from opdispatch.npu import state
+from opdispatch.npu.mapping.upgrades import fix_for_own_kernel
 from opdispatch.npu.torch_internals import aten
 
 
@@ -17,7 +18,8 @@ def to_dtype(
         return aten.to.dtype.decompose(x, dtype, non_blocking)
     if copy:
         message = "with the tensor's own dtype, .to(dtype, copy=True) gives the tensor itself and no copy"
-        state.report("porting", message, "use .clone()", "aten::to.dtype")
+        fix = fix_for_own_kernel("use .clone()", "to.dtype", state.current_target())
+        state.report("porting", message, fix, "aten::to.dtype")
     return x
 
 

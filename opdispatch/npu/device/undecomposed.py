@@ -93,12 +93,13 @@ def _with_constant_target(op: AtenOp, x: torch.Tensor, target: torch.Tensor, *ot
 
 
 def run_whole(op: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
-    if op.route(state.current_target()).no_target_gradient:
+    route = op.route(state.current_target())
+    if route.no_target_gradient:
         args = _with_constant_target(op, *args)
     needs_grad = torch.is_grad_enabled() and any(x.requires_grad for x in tensors_in(args))
     if not needs_grad:
         return kernel.run(op, *args, **kwargs)
-    if op.written:
+    if op.written or route.on_host:  # the backward pass is then that of PyTorch's parts
         return op.function.decompose(*args, **kwargs)  # type: ignore[attr-defined]
     leaves, structure = tree_flatten(args)
     return _Whole.apply(op, kwargs, structure, *leaves)

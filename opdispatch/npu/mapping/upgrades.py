@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from opdispatch.core.cache import BoundedCache
-from opdispatch.npu import switches
+from opdispatch.npu import state, switches
 from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import Arguments, AtenOp, tensors_in
 from opdispatch.npu.mapping.fixes import no_fix
@@ -18,6 +18,7 @@ _NO_BETTER: dict[Kind, tuple[Kind, ...]] = {
     "refused": ("refused", "not_modelled"),
     "host_fallback": ("refused", "host_fallback"),
     "aicpu": ("refused", "host_fallback", "not_modelled"),
+    "not_modelled": ("refused", "host_fallback", "not_modelled"),
 }
 # What a cure may still have, the worst first.
 _DRAWBACKS: dict[Kind, str] = {
@@ -35,6 +36,15 @@ def _upgrade_text(now: Release, later: Release) -> str:
     if later.name == LATEST:
         return "upgrade to the latest sources (release latest)"
     return f"upgrade to {later}"
+
+
+def _with_upgrade(fix: str | None, upgrade: str) -> str:
+    return f"{fix}, or {upgrade}" if fix else upgrade
+
+
+def _is_curable(note: Note) -> bool:
+    """Of the calls that are not modelled, only those on the aclop path are the release's doing."""
+    return note.code == "aclop" if note.kind == "not_modelled" else note.kind in _NO_BETTER
 
 
 def _slow_kernels(verdict: Verdict) -> set[str | None]:
@@ -58,7 +68,7 @@ def _drawback(note: Note, later: Verdict) -> str:
 def _search(verdict: Verdict, aten: AtenOp, arguments: Arguments, target: Target) -> list[str | None]:
     """For each of the verdict's notes."""
     advice: list[str | None] = [None] * len(verdict.notes)
-    uncured = {position: note for position, note in enumerate(verdict.notes) if note.kind in _NO_BETTER}
+    uncured = {position: note for position, note in enumerate(verdict.notes) if _is_curable(note)}
     for upgraded in target.later_releases():
         if not uncured:
             break
@@ -74,13 +84,21 @@ def _search(verdict: Verdict, aten: AtenOp, arguments: Arguments, target: Target
 
 def add_upgrades(verdict: Verdict, aten: AtenOp, arguments: Arguments, target: Target) -> None:
     """Add to the fix of each note that a later release cures."""
-    if not any(note.kind in _NO_BETTER for note in verdict.notes):
+    messages = tuple(note.message for note in verdict.notes if _is_curable(note))
+    if not messages:
         return
     causes = tuple((note.kind, note.op, note.kernel, note.dtype) for note in verdict.notes)
     forms = tuple((x.dtype, x.dim(), x.is_contiguous()) for x in tensors_in(list(arguments.values())))
-    messages = tuple(note.message for note in verdict.notes if note.kind in _NO_BETTER)
-    key = (target, aten, switches.key(), causes, forms, messages)
+    key = (target, aten, switches.key(), state.device.config.allow_internal_format, causes, forms, messages)
     advice = _advice.get(key) or _advice.remember(key, _search(verdict, aten, arguments, target))
     for position, (note, upgrade) in enumerate(zip(verdict.notes, advice, strict=True)):
         if upgrade:
-            verdict.notes[position] = note._replace(fix=f"{note.fix}, or {upgrade}" if note.fix else upgrade)
+            verdict.notes[position] = note._replace(fix=_with_upgrade(note.fix, upgrade))
+
+
+def fix_for_own_kernel(fix: str, overload: str, target: Target) -> str:
+    """For a fault in torch_npu's own kernel, which the first release that leaves the overload to PyTorch cures."""
+    for upgraded in target.later_releases():
+        if not upgraded.aten.route(overload).is_registered:
+            return _with_upgrade(fix, _upgrade_text(target.release, upgraded.release))
+    return fix

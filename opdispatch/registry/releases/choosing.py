@@ -86,10 +86,10 @@ def _torch_npu(text: str) -> _Match:
             return _Match(name, entry.pip_has_source)
     match = _by_name(text, releases) or _by_pip_version(text)
     if match is None:
-        raise DispatchError(
-            f"unknown release {text!r:.80}; choose from {', '.join(releases)}, "
-            "or give torch_npu's pip version, such as 2.7.1.post2"
-        )
+        advice = "or give torch_npu's pip version, such as 2.7.1.post2"
+        if _by_name(text, catalogue().cann):
+            advice = "or, as this is a version of CANN, give it as --cann or cann="
+        raise DispatchError(f"unknown release {text!r:.80}; choose from {', '.join(releases)}, {advice}")
     return match
 
 

@@ -8,6 +8,7 @@ aten:
     aclop: +__ilshift__.Scalar __ilshift__.Tensor __irshift__.Scalar __irshift__.Tensor __lshift__.Scalar
       __lshift__.Tensor __rshift__.Scalar __rshift__.Tensor _cdist_backward _cdist_forward _linalg_svd _linalg_svd.U
       cdist logspace logspace.out lstm.data lstm.input
+    on_host: +linalg_cholesky linalg_cholesky.out  # through linalg_cholesky_ex, which has no kernel
   ops:
     Cast: to.dtype
     DropoutDoMask: dropout dropout_
