@@ -148,7 +148,7 @@ def memory_stats_as_nested_dict(device: Any = None) -> dict[str, Any]:
 
 
 def _flattened(stats: dict[str, Any], prefix: str = "") -> dict[str, int]:
-    flat = {}
+    flat: dict[str, int] = {}
     for name, value in stats.items():
         flat.update(_flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value})
     return flat
