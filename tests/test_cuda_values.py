@@ -157,7 +157,7 @@ def test_every_op(name):
     arch = next(arch for arch in ("ascend910b", "ascend950", "ascend910") if od.supported_dtypes(name, arch))
     listed = list(od.supported_dtypes(name, arch))
     dtype = "float32" if "float32" in listed else listed[0]
-    values = min((values for _, values in calls_of(op, dtype)), key=bytes_in)
+    _, values = next(calls_of(op, dtype))
     if IS_SIMULATED and bytes_in(values) > 100_000:
         pytest.skip("its example is too large for the simulator")
     arguments = arguments_for(op, values, dtype, reference, "contiguous")

@@ -67,7 +67,7 @@ def _tile_kernel(load: LoadLanes, store: StoreFormula, staged: int, edge: int, t
         row = quotient(position, edge)
         column = position - row * edge
         here = advanced(advanced(corner, down, row), across, min(column, width - 1))
-        code = np.int64(tile[column * pitch + row])
+        code: Any = np.int64(tile[column * pitch + row])
         inputs = here[:staged] + (code,) + here[after_staged:]  # noqa: RUF005 (Numba cannot unpack into a tuple)
         return column < width, here[-1], load(inputs, across)
 

@@ -24,7 +24,7 @@ def _memory(address: int, itemsize: int, lanes: int = 1) -> np.ndarray:
     size = itemsize * lanes
     if address % size:
         raise ValueError(f"a GPU would fault on {size} bytes at the address {address:#x}")
-    return np.frombuffer((ctypes.c_char * size).from_address(int(address)), CODES[itemsize])
+    return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(int(address))).view(CODES[itemsize])
 
 
 def quotient(count: int, size: int) -> int:

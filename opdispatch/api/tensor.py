@@ -60,6 +60,7 @@ class Tensor:
         if not is_array(array) or is_masked(array):
             raise not_an_array("a Tensor's data", array, "a NumPy array")
         array = data_of(array)
+        memory: np.ndarray | DeviceArray
         if isinstance(array, DeviceArray):
             self._spec, (memory, start) = array.spec, array.span()
         elif arrays.has_whole_strides(array):
