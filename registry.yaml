@@ -61,6 +61,7 @@ include:
   - registry.d/norms.yaml
   - registry.d/products.yaml
   - registry.d/attention.yaml
+  - registry.d/fused.yaml
   - registry.d/pools.yaml
   - registry.d/foreach.yaml
   - registry.d/optimisers.yaml

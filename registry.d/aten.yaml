@@ -72,6 +72,8 @@ instead:
     DropoutDoMask: DropoutV3
     FlashAttentionScore: FlashAttentionScoreV4
     FlashAttentionScoreGrad: FlashAttentionScoreGradV4
+    FlashAttentionVarLenScore: FlashAttentionScoreV4
+    FlashAttentionUnpaddingScoreGrad: FlashAttentionScoreGradV4
     Gelu: GeluV2
     GeluBackward: GeluBackwardV2
     MaxPool2dWithMask: MaxPool2dWithIndices
@@ -124,7 +126,7 @@ lists:
   exact_out: mm.out bmm.out matmul.out scatter.src_out scatter.value_out pow.Tensor_Scalar_out
   widened: addbmm.* addmm.* addmv.* baddbmm.* bmm.* convolution.* convolution_backward.* dot.* matmul.* mm.* mv.*
     native_layer_norm.* native_layer_norm_backward.* scaled_dot_product_attention.*
-    scaled_dot_product_attention_backward.* npu_fusion_attention.* npu_fusion_attention_backward.*
+    scaled_dot_product_attention_backward.*
   exact_in_16_bits: _aminmax.* _chunk_cat.* _cummax_helper.* _cummin_helper.* _fft_c2r.* _fft_r2c.* _foreach_abs.*
     _foreach_addcdiv.* _foreach_addcmul.* _foreach_clamp_max.* _foreach_clamp_min.* _foreach_copy_.* _foreach_div.*
     _foreach_lerp.* _foreach_maximum.* _foreach_minimum.* _foreach_mul.* _foreach_neg.* _foreach_sqrt.* _foreach_zero_.*
@@ -158,7 +160,7 @@ lists:
     repeat_interleave.self_Tensor repeat_interleave.self_int slogdet stft
   decomposed_by_variable: matmul matmul.out
   convolves: convolution.* convolution_backward.*
-  dtype_only: _addmm_activation.out _nnpack_spatial_convolution _slow_conv2d_backward.output_mask
+  dtype_only: _masked_softmax _scaled_mm _scaled_mm_v2 _addmm_activation.out _nnpack_spatial_convolution _slow_conv2d_backward.output_mask
     _slow_conv2d_forward _slow_conv2d_forward.output _thnn_fused_gru_cell exponential_ slow_conv_dilated2d
     slow_conv_transpose2d slow_conv_transpose2d.out
   on_host:

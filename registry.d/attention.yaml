@@ -12,6 +12,7 @@ ops:
     aicpu: none
     rules: &limits {max_head_size: 768, documented_heads: 256, causal_mask_size: 2048, statistics_width: 8}
     examples: ['T[1,2,3,16] T[1,2,5,16] T[1,2,5,16] 2']
+  FlashAttentionVarLenScore: *score
   FlashAttentionScoreV4:
     <<: *score
     accepts: &with_float8 {query: {newer: floats, 950: +float8}, atten_mask: bool uint8, drop_mask: uint8}
@@ -27,6 +28,7 @@ ops:
     aicpu: none
     rules: *limits
     examples: ['T[1,2,3,16] T[1,2,5,16] T[1,2,5,16] T[1,2,3,16] float32[1,2,3,8] float32[1,2,3,8] T[1,2,3,16] 2']
+  FlashAttentionUnpaddingScoreGrad: *score_grad
   FlashAttentionScoreGradV4:
     <<: *score_grad
     accepts: *with_float8

@@ -37,11 +37,6 @@ ops:
     aicpu: {all: float64, older 910b: +int16 int64 wide_uints}
   Eye: {accepts: {out: bool ints floats}, aicpu: none}
   GRU: {accepts: {input: {910b: float16 float32}}, kernel: Gru, aicpu: none}
-  GroupedMatmul: {accepts: {x: {newer: float16 bfloat16, 910b: +int8, 950: +float32}}, aicpu: none}
-  GroupedMatmulV4:
-    accepts: {x: {all: none, 310p: +float16, 910b: +int8 int32 floats, 950: +int8 int32 floats float8}}
-    kernel: GroupedMatmul
-    aicpu: none
   GroupedMatmulV5:
     accepts: {x: {all: none, 310p: +float16, 910b: +int8 int32 floats, 950: +int8 int32 floats float8}}
     kernel: GroupedMatmul
@@ -136,10 +131,6 @@ ops:
     aicpu: {all: float64, older: +floats bfloat16, 910b: +floats}
   Pdist: {accepts: {self: float16 float32}, aicpu: none}
   Polar: {accepts: {input: float32}, aicpu: {older: float32}}
-  QuantMatmulV5:
-    accepts: {x1: {310p newer: int8, 910b: +int32, 950: +int32 float8}}
-    kernel: QuantBatchMatmulV3
-    aicpu: none
   QuantMatmulWeightNz:
     accepts: {x1: {310p newer: int8, 910b: +int32, 950: +float8_e4m3fn hifloat8}}
     kernel: QuantBatchMatmulV3
@@ -149,7 +140,6 @@ ops:
   Range: {accepts: {out: int32 int64 floats float64}, aicpu: {all: float64, 310b: +int64}}
   Renorm: {accepts: {self: {all: floats, 310p 310b: +bfloat16}}, aicpu: none, inplace: true}
   RightShift: {accepts: {input: ints wide_uints}, aicpu: {older 910b: ints wide_uints}}
-  ScaledMaskedSoftmax: {accepts: {x: floats bfloat16}, kernel: ScaledMaskedSoftmaxV2, aicpu: none}
   ScatterReduce: {accepts: {self: {older 950: standard, 910b: float32}}, kernel: ScatterElementsV2, inplace: true}
   SearchSorted: {accepts: {sorted_sequence: ints float16 float32 float64}, aicpu: ints float16 float32 float64}
   SearchSorteds:

@@ -247,9 +247,7 @@ def test_half_ported_ops(report):
 
     x, gamma = torch.randn(2, 5, 2, 8), torch.randn(8)
     assert_close(with_gradients(fused, x.npu(), gamma.npu()), with_gradients(plain, x, gamma), rtol=1e-4, atol=1e-4)
-    assert "npu::npu_swiglu" in {finding.aten for finding in report.findings if finding.kind == "not_modelled"}
-    with pytest.raises(od.DispatchError, match="npu_moe_init_routing is not simulated"):
-        torch_npu.npu_moe_init_routing(x)
+    assert not [finding for finding in report.findings if finding.kind in ("refused", "not_modelled")]
 
 
 def test_packed_sequences_attend_only_to_themselves(report):

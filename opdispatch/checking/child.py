@@ -22,7 +22,7 @@ from opdispatch.checking.link import Link
 from opdispatch.checking.updates import Sender
 from opdispatch.registry.scope import current_target
 from opdispatch.reports import sites
-from opdispatch.reports.session import Choice, Note, Session
+from opdispatch.reports.session import AbsentName, Choice, Note, Session
 from opdispatch.traces import Trace
 
 PROGRESS_SECONDS = 0.25
@@ -186,12 +186,21 @@ def _explain_failed_import(child: Child, error: ImportError, frames: Sequence[tr
     child.explain_import(package, sites.Site(blamed.filename, blamed.lineno or 0))
 
 
+def _explain_absent_name(child: Child, error: AbsentName, frames: Sequence[traceback.FrameSummary]) -> None:
+    users_frames = [frame for frame in frames if sites.owner(frame.filename) == sites.USER]
+    if users_frames:
+        site = sites.Site(users_frames[-1].filename, users_frames[-1].lineno or 0)
+        child.started().add(Note("refused", str(error), "use a release that has it, or test with hasattr"), site=site)
+
+
 def _explain_uncaught(child: Child) -> None:
     print_traceback = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, stack: TracebackType | None) -> None:
         if isinstance(error, ImportError):
             _explain_failed_import(child, error, traceback.extract_tb(stack))
+        if isinstance(error, AbsentName):
+            _explain_absent_name(child, error, traceback.extract_tb(stack))
         print_traceback(kind, error, stack)
 
     sys.excepthook = hook

@@ -8,7 +8,7 @@ from typing import Any
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import peak_parts, state, switches, torch_internals
 from opdispatch.npu.allocator import allocator
-from opdispatch.npu.compat import collectives, formats, patches, torch_npu_api
+from opdispatch.npu.compat import collectives, formats, npu_functions, patches, torch_npu_api
 from opdispatch.npu.device import (
     allocations,
     attention,
@@ -57,6 +57,7 @@ def _install(facts: AtenFacts) -> None:
             attention,
             collectives,
             formats,
+            npu_functions,
             own_formulas,
             packed_sequences,
             quantised,

@@ -102,5 +102,7 @@ def report(kind: Kind, message: str, fix: str | None = None, aten: str | None = 
 def not_simulated(what: str) -> DispatchError:
     """Report where the check cannot go on, and give the error to raise."""
     message = f"{what} is not simulated by opdispatch check"
-    report("not_modelled", message)
+    if device.sessions:
+        note = Note("not_modelled", f"{message}, so the check stopped here", code="stopped")
+        device.sessions[-1].add(note, site=site())
     return DispatchError(message, NO_KERNEL)

@@ -37,6 +37,10 @@ class Note(NamedTuple):
     code: Code | None = None
 
 
+class AbsentName(AttributeError):
+    """A name that another release of torch_npu has. If the script ends with this, the chip's would too."""
+
+
 class Choice(NamedTuple):
     """What a check is made for, and why under that release."""
 

@@ -21,6 +21,10 @@ ENDINGS = {
     "timeout": "Stopped by --timeout after {progress}. What comes later was not checked.",
     "steps": "Stopped by --steps.",
 }
+STOPPED = (
+    "The check stopped at a call that opdispatch cannot simulate. That is its lack, and no fault of the script's. "
+    "What would have followed the call was not checked."
+)
 GAPS = {
     "lost": (
         "Findings were lost: a process could not reach the check. "
@@ -68,7 +72,10 @@ def _progress(run: Run) -> str:
 
 
 def closing_lines(report: Report, run: Run) -> Iterator[str]:
-    if run.outcome in ENDINGS:
+    is_stopped = Verdict.of(report.findings, run).is_stopped
+    if is_stopped:
+        yield STOPPED
+    if run.outcome in ENDINGS and not (is_stopped and run.outcome == "failed"):
         cause = f"exit status {run.exit_status}" if run.exit_status >= 0 else f"killed by signal {-run.exit_status}"
         yield ENDINGS[run.outcome].format(cause=cause, progress=_progress(run))
     known = [finding for finding in report.findings if finding.arch == run.arch and not finding.new]

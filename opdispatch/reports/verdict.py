@@ -15,6 +15,7 @@ FALLBACKS: frozenset[Kind] = frozenset({"aicpu", "host_fallback"})
 
 class Conclusion(enum.Enum):
     REFUSED = enum.auto()
+    STOPPED = enum.auto()
     SCRIPT_FAILED = enum.auto()
     INTERRUPTED = enum.auto()
     INCOMPLETE = enum.auto()
@@ -25,6 +26,7 @@ class Conclusion(enum.Enum):
 
 WORDING = {
     Conclusion.REFUSED: "would be refused",
+    Conclusion.STOPPED: "not fully checked: stopped at what opdispatch lacks",
     Conclusion.SCRIPT_FAILED: "script failed",
     Conclusion.INTERRUPTED: "interrupted",
     Conclusion.INCOMPLETE: "not fully checked",
@@ -47,6 +49,7 @@ class Verdict:
     kinds: frozenset[Kind]
     new_kinds: frozenset[Kind]  # of the findings that the baseline lacks
     has_gaps: bool
+    is_stopped: bool = False  # the check raised an error at something that it cannot simulate
 
     @classmethod
     def of(cls, findings: Iterable[Finding], run: Run) -> "Verdict":
@@ -55,12 +58,15 @@ class Verdict:
         if run.calls.get("not_modelled"):  # under jit_compile, such calls have no finding each
             kinds |= {"not_modelled"}
         new_kinds = frozenset(finding.kind for finding in own if finding.new)
-        return cls(run.outcome, run.used_device, kinds, new_kinds, bool(run.gaps))
+        is_stopped = any(finding.code == "stopped" for finding in own)
+        return cls(run.outcome, run.used_device, kinds, new_kinds, bool(run.gaps), is_stopped)
 
     @property
     def conclusion(self) -> Conclusion:
         if "refused" in self.kinds:
             return Conclusion.REFUSED
+        if self.is_stopped and self.outcome != "interrupted":
+            return Conclusion.STOPPED
         if self.outcome == "failed":
             return Conclusion.SCRIPT_FAILED
         if self.outcome == "interrupted":
@@ -96,7 +102,7 @@ class Verdict:
             return ExitStatus.SCRIPT_FAILED
         if self.new_kinds.intersection(fail_on):
             return ExitStatus.FOUND
-        lacks_evidence = self.has_gaps or not self.used_device
+        lacks_evidence = self.has_gaps or self.is_stopped or not self.used_device
         return ExitStatus.NO_EVIDENCE if lacks_evidence and fail_on else ExitStatus.FINE
 
 

@@ -36,6 +36,8 @@ OPERANDS = "T[2,4,3,16] T[2,4,5,16] T[2,4,5,8]"
 SAVED = "T[2,4,3,8] float32[2,4,3,8] float32[2,4,3,8] T[2,4,3,8]"
 ROWS = [
     Row("FlashAttentionScore", f"{OPERANDS} 4", score),
+    Row("FlashAttentionVarLenScore", f"{OPERANDS} 4", score),
+    Row("FlashAttentionUnpaddingScoreGrad", f"{OPERANDS} {SAVED} 4", score_grad),
     Row("FlashAttentionScoreV4", f"{OPERANDS} 4", score),
     Row("FlashAttentionScoreGrad", f"{OPERANDS} {SAVED} 4", score_grad),
     Row("FlashAttentionScoreGradV4", f"{OPERANDS} {SAVED} 4", score_grad),

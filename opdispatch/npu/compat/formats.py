@@ -12,6 +12,8 @@ import torch
 from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import kernel
 
+CASTS = ("npu_format_cast", "npu_format_cast_")
+
 
 class Format(enum.IntEnum):
     UNDEFINED = -1
@@ -128,7 +130,7 @@ def register() -> None:
 
 def members() -> dict[str, Any]:
     """Those of the `torch_npu` package."""
-    casts = {name: getattr(torch.ops.npu, name) for name in ("npu_format_cast", "npu_format_cast_")}
+    casts = {name: getattr(torch.ops.npu, name) for name in CASTS}
     return {"Format": Format, "get_npu_format": get_npu_format, **casts}
 
 

@@ -13,7 +13,7 @@ from unittest import mock
 import torch
 
 from opdispatch.npu import state
-from opdispatch.npu.compat import formats, fused_ops, patching, torch_npu_api, transfer, versions
+from opdispatch.npu.compat import formats, npu_functions, patching, torch_npu_api, transfer, versions
 
 TRANSFER = transfer.MODULE  # importing it sends cuda calls to the NPU on the chip too
 _MODULES = (
@@ -42,6 +42,8 @@ def _absent(package: str, name: str) -> Any:
     if package == "torch_npu.profiler" and not name.startswith("__"):
         state.report("not_modelled", f"{package} records nothing under opdispatch check", "use --trace")
         return mock.MagicMock()
+    if package == "torch_npu" and name.startswith("npu_"):
+        return npu_functions.function_named(name)
     if not name.lower().lstrip("_").startswith("npu"):
         raise AttributeError(f"{full_name} is not simulated by opdispatch check")
 
@@ -58,7 +60,7 @@ class _Finder:
         self._patches = patches  # those that an import makes, which end with the check
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name in _MODULES or name.startswith(("torch_npu.npu", "torch.npu.")):
+        if name in _MODULES or f"{name}.".startswith(("torch_npu.npu.", "torch.npu.")):
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if name.startswith("torch_npu.") and self._others_find(name, path):
             raise ModuleNotFoundError(f"{name} is not simulated by opdispatch check", name=name)
@@ -77,7 +79,6 @@ class _Finder:
         members = vars(created)
         members["__getattr__"] = functools.partial(_absent, name)
         if name == "torch_npu":
-            members.update({key: value for key, value in vars(fused_ops).items() if key.startswith("npu_")})
             members.update(formats.members(), npu=torch_npu_api)
         elif name == TRANSFER:
             patching.apply(transfer.table(), self._patches)

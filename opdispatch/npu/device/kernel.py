@@ -46,12 +46,14 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
                 results = values.by_torch_on_copies(call)
             else:
                 results = _compute(call, verdict, session.compute if session else "torch")
-        except IndexError as error:
-            raise pytorch_errors.as_on_chip(call, error) from None
-        except RuntimeError as error:
-            if session and torch_internals.lacks_kernel(error):
+        except Exception as error:
+            lacks_kernel = isinstance(error, RuntimeError) and torch_internals.lacks_kernel(error)
+            if session and (lacks_kernel or aten.adapter):  # a formula of ours fails at some of what the chip refuses
                 record(session, aten.name, verdict, start_ns)
+            if lacks_kernel:
                 state.report("not_modelled", "PyTorch cannot compute this call on a CPU", aten=aten.name)
+            if isinstance(error, IndexError):
+                raise pytorch_errors.as_on_chip(call, error) from None
             raise
 
         if aten.written:

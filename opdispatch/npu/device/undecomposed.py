@@ -31,11 +31,15 @@ def _backward_of(op: AtenOp) -> AtenOp:
                 inputs.append(leaves[position])
         with torch.enable_grad():
             results = values.host_kernel(op)(*tree_unflatten(leaves, structure), **dict(kwargs))
-            grad_of = {y: grad for y, grad in zip(tensors_in(results), grads, strict=True) if y.requires_grad}
+            pairs = zip(tensors_in(results), grads, strict=False)  # results that are no tensors come last
+            grad_of = {y: grad for y, grad in pairs if y.requires_grad and grad is not None}
+            if not grad_of:
+                return [None] * len(inputs)
             return list(torch.autograd.grad(list(grad_of), inputs, list(grad_of.values()), allow_unused=True))
 
     backward = as_op(f"{op.name.partition('.')[0]}_backward", gradients)
     backward.is_random = op.is_random
+    backward.adapter = op.backward_adapter
     return backward
 
 
@@ -68,12 +72,18 @@ class _Whole(torch.autograd.Function):
         ctx.other_leaves = [None if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
         ctx.save_for_backward(*tensors_in(leaves))
         ctx.random_state = state.device.generator.get_state() if op.is_random else None
-        return kernel.run(op, *tree_unflatten(leaves, structure), **kwargs)
+        results = kernel.run(op, *tree_unflatten(leaves, structure), **kwargs)
+        if op.differentiable_results is not None:
+            ctx.mark_non_differentiable(*list(tensors_in(results))[op.differentiable_results :])
+            ctx.set_materialize_grads(False)
+        return results
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *grads: Any) -> Any:
         _op, _kwargs, _structure, *needs_grad = ctx.needs_input_grad
+        if all(grad is None for grad in grads):
+            return (None,) * len(ctx.needs_input_grad)
         leaves = list(ctx.other_leaves)
         for position, tensor in zip(ctx.tensor_positions, ctx.saved_tensors, strict=True):
             leaves[position] = tensor

@@ -8,6 +8,7 @@ import torch
 from opdispatch.npu import torch_internals
 from opdispatch.registry.aten.facts import Route
 from opdispatch.registry.target import Target
+from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.session import Note
 
 Arguments = dict[str, Any]  # an aten call's, by name
@@ -39,6 +40,10 @@ class AtenOp:
         self.outs: list[str] = []
         self.is_random = False
         self.has_results = True
+        # For an op that the aten facts do not route: what torch_npu does in the call, and in its backward pass.
+        self.adapter: Callable[..., Steps] | None = None
+        self.backward_adapter: Callable[..., Steps] | None = None
+        self.differentiable_results: int | None = None  # if set, only so many, and an unused one has no gradient
         if schema := torch_internals.schema_of(function):
             self._read_schema(schema)
 
@@ -91,7 +96,7 @@ class AclnnCall(NamedTuple):
     reads_values: bool = False  # the shapes in later calls come from the values of this one's inputs
 
 
-Steps = Iterator[AclnnCall | Note]  # what torch_npu does for one aten call
+Steps = Iterator[AclnnCall | Note | Caveat]  # what torch_npu does for one aten call
 
 
 def tensors_in(value: Any) -> Iterator[torch.Tensor]:

@@ -50,7 +50,7 @@ class Verdict:
 
 
 def judge(
-    steps: Iterable[AclnnCall | Note], target: Target, jit_compile: bool = False, find_fix: FixFinder = fix_for
+    steps: Iterable[AclnnCall | Note | Caveat], target: Target, jit_compile: bool = False, find_fix: FixFinder = fix_for
 ) -> Verdict:
     """Plan the aclnn calls of one aten op, and keep its adapter's notes. A call that fails becomes a note too.
 
@@ -58,6 +58,9 @@ def judge(
     """
     verdict = Verdict()
     for step in steps:
+        if isinstance(step, Caveat):
+            verdict.caveats.append(step)
+            continue
         if isinstance(step, Note):
             _add_note(verdict, step)
             continue

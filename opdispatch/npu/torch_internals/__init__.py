@@ -121,6 +121,37 @@ def replace_routes(kernels: dict[tuple[str, str], Callable[..., Any]]) -> None:
                 _libraries["routes"].impl(name, kernel, key)
 
 
+def define(name: str, schema: str, kernel: Callable[..., Any]) -> Any:
+    """Make an operator whose one kernel serves every device and autograd. Gives its parsed schema."""
+    namespace, _, overload = name.partition("::")
+    library = _libraries[name] = torch.library.Library(namespace, "FRAGMENT")
+    library.m.define(overload + schema)  # the public method looks the name up, which may be what led here
+    library.impl(overload, kernel, "CompositeImplicitAutograd")
+    return torch._C.parse_schema(name + schema)
+
+
+def defined_packet(namespace: str, name: str) -> Any:
+    """`torch.ops.NAMESPACE.NAME`, found without the namespace that `serve_namespace` made."""
+    return getattr(torch._ops._OpNamespace(namespace), name)
+
+
+def as_packet(function: Callable[..., Any]) -> Any:
+    """A function that can also be called as an operator's default overload."""
+    packet: Any = functools.partial(function)
+    packet.default = function
+    return packet
+
+
+def serve_namespace(namespace: str, find: Callable[[str], Any]) -> None:
+    """Have `torch.ops.NAMESPACE` ask `find` at each look-up. Where that gives None, PyTorch's own ops are searched."""
+
+    class Namespace(torch._ops._OpNamespace):
+        def __getattr__(self, name: str) -> Any:
+            return find(name) or super().__getattr__(name)
+
+    setattr(torch.ops, namespace, Namespace(namespace))
+
+
 def collectives() -> list[str]:
     """The ops of torch.distributed."""
     return [name for name in torch._C._dispatch_get_registrations_for_dispatch_key(KEY) if name.startswith("c10d::")]

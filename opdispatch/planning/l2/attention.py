@@ -16,6 +16,8 @@ LAYOUTS = ("BNSD", "BSND", "BSH", "SBH", "TND")
 # Values of sparse_mode.
 TOP_LEFT_CAUSAL = 2
 BOTTOM_RIGHT_CAUSAL = 3
+BAND = 4  # later ones have prefixes, or split the sequence among chips
+COMPRESSED_MODES = (TOP_LEFT_CAUSAL, BOTTOM_RIGHT_CAUSAL, BAND)  # the mask is one fixed square
 
 
 class Sizes(NamedTuple):
@@ -80,31 +82,42 @@ def problem_of(query: Sequence[int], key: Sequence[int], value: Sequence[int], h
     return Problem(layout, *(Sizes(x.get("B", 1), x["N"], x[length], x["D"]) for x in (q, k, v)))
 
 
-def _check_heads(p: Planner[AttentionOptions], problem: Problem) -> None:
+def check_grouping(problem: Problem) -> None:
+    """What every attention kernel needs of its operands."""
     _, query, key, value = problem
     if query.head_size != key.head_size:
         raise refusal(f"query heads are {query.head_size} wide and key heads {key.head_size}, but must be of one size")
-    if value.head_size > key.head_size and not p.options.wider_values:
-        raise refusal(f"value heads are {value.head_size} wide, but may be no wider than key heads, {key.head_size}")
-    if query.head_size > p.options.max_head_size:
-        raise refusal(f"heads are {query.head_size} wide, but the most is {p.options.max_head_size:.0f}")
     if key.heads < 1 or query.heads % key.heads:
         raise refusal(f"query has {query.heads} heads, which is no multiple of key's {key.heads}")
     if key.length != value.length:
         raise refusal(f"key has {key.length} positions and value {value.length}, but they must have as many")
+
+
+def _check_heads(p: Planner[AttentionOptions], problem: Problem) -> None:
+    _, query, key, value = problem
+    check_grouping(problem)
+    if value.head_size > key.head_size and not p.options.wider_values:
+        raise refusal(f"value heads are {value.head_size} wide, but may be no wider than key heads, {key.head_size}")
+    if query.head_size > p.options.max_head_size:
+        raise refusal(f"heads are {query.head_size} wide, but the most is {p.options.max_head_size:.0f}")
     if key.heads != value.heads or not query.batch == key.batch == value.batch:
         p.caveat("the kernel is not known to broadcast a batch, or heads between key and value", "refusal")
     if query.heads > p.options.documented_heads:
         p.caveat(f"the vendor's manual allows at most {p.options.documented_heads:.0f} heads", "refusal")
 
 
-def _check_mask(p: Planner[AttentionOptions], problem: Problem, mask: Value, is_causal: bool) -> None:
-    side = p.options.causal_mask_size
-    if is_causal:
-        if mask.shape == (side, side):
-            return
-        p.caveat(f"the vendor's manual asks for a mask of [{side}, {side}] in the causal sparse modes", "refusal")
-    if problem.layout == "TND":
+def check_compressed_mask(mask: Value, sparse_mode: int, side: int) -> None:
+    if mask.shape[-2:] != (side, side) or mask.size != side * side:
+        wanted = f"sparse_mode {sparse_mode} takes [{side}, {side}] whatever the lengths"
+        raise refusal(f"atten_mask has the shape {list(mask.shape)}, but {wanted}")
+
+
+def _check_mask(p: Planner[AttentionOptions], problem: Problem, mask: Value, sparse_mode: int) -> None:
+    if sparse_mode in COMPRESSED_MODES:
+        check_compressed_mask(mask, sparse_mode, p.options.causal_mask_size)
+    elif sparse_mode > BAND:
+        p.caveat(f"the mask's shape is not checked in sparse_mode {sparse_mode}", "refusal")
+    elif problem.layout == "TND":
         p.caveat("the mask's shape is not checked against the lengths of packed sequences", "refusal")
     elif p.options.checks_mask_shape and mask.shape not in problem.mask_shapes:
         shapes = " or ".join(str(list(shape)) for shape in problem.mask_shapes)
@@ -121,7 +134,7 @@ def _checked(
     problem = problem_of(query.shape, key.shape, value.shape, heads, layout)
     _check_heads(p, problem)
     if mask:
-        _check_mask(p, problem, mask, _is_causal(mask, mode))
+        _check_mask(p, problem, mask, mode)
     return problem
 
 

@@ -3,6 +3,7 @@
 from opdispatch.registry.options import (
     arithmetic,
     attention,
+    fused,
     indexing,
     norms,
     pointwise,
@@ -18,6 +19,7 @@ __all__ = [
     "Options",
     "arithmetic",
     "attention",
+    "fused",
     "indexing",
     "norms",
     "options_of",

@@ -29,8 +29,6 @@ Adapter = Callable[[AtenOp, Arguments, Target], Steps]
 # By overload, or by op for all its overloads.
 ADAPTERS: dict[str, Adapter] = {
     # attention
-    "npu_fusion_attention": attention.fusion_attention,
-    "npu_fusion_attention_backward": attention.fusion_attention_backward,
     "scaled_dot_product_attention": attention.scaled_dot_product,
     "scaled_dot_product_attention_backward": attention.scaled_dot_product_backward,
     # creation
@@ -73,7 +71,6 @@ ADAPTERS: dict[str, Adapter] = {
     "nll_loss2d_forward": layers.nll_loss,
     "nll_loss_backward": layers.nll_loss,
     "nll_loss_forward": layers.nll_loss,
-    "npu_rms_norm": layers.rms_norm,
     # optimisers
     "_amp_foreach_non_finite_check_and_unscale_": optimisers.unscale,
     "_amp_update_scale_": optimisers.update_scale,
@@ -97,7 +94,7 @@ ADAPTERS: dict[str, Adapter] = {
 
 
 def _adapter_of(aten: AtenOp) -> Adapter | None:
-    if aten.namespace not in ("aten", "npu"):  # a library's op may share its name with one of these
+    if aten.namespace != "aten":  # a library's op may share its name with one of these
         return None
     if aten.base.startswith("_foreach_"):
         return foreach.in_parts
@@ -105,6 +102,9 @@ def _adapter_of(aten: AtenOp) -> Adapter | None:
 
 
 def steps_of(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
+    if aten.adapter:
+        yield from aten.adapter(aten, arguments, target)
+        return
     route = aten.route(target)
     adapter = _adapter_of(aten)
     detour = detour_of(aten, arguments, target)

@@ -15,6 +15,7 @@ from opdispatch.planning.l2.attention import TOP_LEFT_CAUSAL, Problem, problem_o
 from opdispatch.planning.l2.dropout import mask_bytes
 from opdispatch.registry.options.attention import AttentionOptions
 from opdispatch.registry.target import Target
+from opdispatch.reports.session import Note
 
 _MASK_RANKS = (2, 4)  # those that the kernel has shapes for
 
@@ -86,10 +87,10 @@ def _from_scaled_dot_product(args: Sequence[Any], target: Target) -> _Attention:
     return call._replace(mask=like(shape, torch.bool))
 
 
-def _from_fusion_attention(args: Sequence[Any]) -> _Attention:
-    query, key, value, heads, layout, ends, options = uploaded(list(args))
-    pse, mask, _scale, dropout, sparse_mode = options
-    return _Attention(query, key, value, heads, layout, mask, 1 - dropout, sparse_mode, pse, ends)
+def _from_fusion_attention(arguments: Arguments) -> _Attention:
+    names = ("query", "key", "value", "head_num", "input_layout", "atten_mask", "keep_prob", "sparse_mode", "pse")
+    ends = [arguments[name] or () for name in ("actual_seq_qlen", "actual_seq_kvlen")]
+    return _Attention._make([*(arguments[name] for name in names), ends])
 
 
 def _score_count(call: _Attention, problem: Problem) -> int:
@@ -125,20 +126,26 @@ def scaled_dot_product(aten: AtenOp, arguments: Arguments, target: Target) -> St
     yield from _kernel_calls("FlashAttentionScore", call, [], target)
 
 
-def fusion_attention(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    pse, mask, *_ = arguments["options"]
-    tensors = {name: arguments[name] for name in ("query", "key", "value")} | {"pse": pse, "atten_mask": mask}
-    yield from refuse_host_tensors(aten, tensors, tensors, target.aten.on_chip("FlashAttentionScore"))
-    yield from _kernel_calls("FlashAttentionScore", _from_fusion_attention(list(arguments.values())), [], target)
+def fusion_attention(arguments: Arguments, target: Target) -> Steps:
+    call = _from_fusion_attention(arguments)
+    op = "FlashAttentionVarLenScore" if call.layout == "TND" else "FlashAttentionScore"
+    if call.layout == "TND" and not all(call.ends):
+        yield Note("refused", "the layout TND needs actual_seq_qlen and actual_seq_kvlen", op=op)
+    yield from _kernel_calls(op, call, [], target)
+
+
+def statistics_width(target: Target) -> int:
+    options = target.options(target.registry.op(target.aten.on_chip("FlashAttentionScore")))
+    assert isinstance(options, AttentionOptions)
+    return options.statistics_width
 
 
 def _gradient_calls(call: _Attention, grad: torch.Tensor, target: Target) -> Steps:
-    options = target.options(target.registry.op(target.aten.on_chip("FlashAttentionScore")))
-    assert isinstance(options, AttentionOptions)
     problem = call.problem()
-    shape = problem.statistics_shape(options.statistics_width) if problem else ()
+    shape = problem.statistics_shape(statistics_width(target)) if problem else ()
+    op = "FlashAttentionUnpaddingScoreGrad" if call.layout == "TND" else "FlashAttentionScoreGrad"
     saved = [grad, like(shape, torch.float32), like(shape, torch.float32), like(grad.shape, grad.dtype)]
-    yield from _kernel_calls("FlashAttentionScoreGrad", call, saved, target)
+    yield from _kernel_calls(op, call, saved, target)
 
 
 def scaled_dot_product_backward(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
@@ -147,6 +154,5 @@ def scaled_dot_product_backward(aten: AtenOp, arguments: Arguments, target: Targ
     yield from _gradient_calls(_from_scaled_dot_product(arguments["args"], target), grad, target)
 
 
-def fusion_attention_backward(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    (grad,) = uploaded(arguments["grads"])
-    yield from _gradient_calls(_from_fusion_attention(arguments["args"]), grad, target)
+def fusion_attention_backward(arguments: Arguments, grad: torch.Tensor, target: Target) -> Steps:
+    yield from _gradient_calls(_from_fusion_attention(arguments), grad, target)

@@ -6,7 +6,7 @@ import torch
 
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, like
 from opdispatch.npu.mapping.standard import standard
-from opdispatch.npu.mapping.steps import as_they_are, finishing_with, refuse_host_tensors, uploaded
+from opdispatch.npu.mapping.steps import finishing_with, uploaded
 from opdispatch.planning.l2.dropout import mask_bytes
 from opdispatch.registry.target import Target
 
@@ -51,11 +51,6 @@ def max_pool(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
             yield step._replace(out=[like([0], step.args[0].dtype), like([0], torch.int32)], finish=None)
         else:
             yield step
-
-
-def rms_norm(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
-    yield from refuse_host_tensors(aten, arguments, ["x", "gamma"], "RmsNorm")
-    yield AclnnCall("RmsNorm", uploaded(list(arguments.values())), finish=as_they_are)
 
 
 def nll_loss(aten: AtenOp, arguments: Arguments, target: Target) -> Steps:
