@@ -87,4 +87,5 @@ def backward(facts: Operator, aten: AtenOp, _backward: AtenOp, passed: Arguments
         yield AclnnCall(op, [grad, arguments["self"].dtype])
     else:
         inputs = [x for x in tensors_in(list(arguments.values())) if x.is_floating_point()]
-        yield _by_name(op, arguments | {"inputs": inputs, "grad": grad, "grad_output": grad}, target)
+        call = _by_name(op, arguments | {"inputs": inputs, "grad": grad, "grad_output": grad}, target)
+        yield call._replace(finish=None)  # the gradients are autograd's
