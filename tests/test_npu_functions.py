@@ -76,6 +76,7 @@ PACKED = {"num_heads": 2, "input_layout": "TND", "actual_seq_lengths": [4], "act
         ("910b", infer((1, 2, 1024)), "the most is 512"),
         ("910b", infer((4, 2, 96), **PACKED), "tiling takes only"),
         ("910b", infer((4, 2, 192), **PACKED), None),
+        ("910b", lambda n: infer((4, 2, 64), atten_mask=mask(2048, 2048), **PACKED)(n), "last two sizes"),
         ("910b", lambda n: infer((2, 4, 16), atten_mask=mask(2, 1, 1, 4))(n), "last two sizes"),
         ("910b", lambda n: n.npu_grouped_matmul([t(2, 4)], [t(1, 4, 4)], group_list=t(1).long()), "needs group_type"),
         ("910b", lambda n: n.npu_grouped_matmul([t(1, 1)] * 129, [t(1, 1)] * 129), "the most is 128"),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from opdispatch.core.dtypes import is_floating
 from opdispatch.core.errors import TILING_FAILED, DispatchError, refusal
+from opdispatch.core.specs import Attribute
 from opdispatch.planning import listed
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2.attention import (
@@ -63,6 +64,15 @@ def _check_packed_heads(p: InferencePlanner, problem: Problem) -> None:
         raise refusal(message, TILING_FAILED)
 
 
+def _check_packed_mask(mask: Value, query_ends: Sequence[int], key_ends: Sequence[int]) -> None:
+    """Whether the lengths are the totals or those of the longest sequences is not known, so either passes."""
+    totals = (query_ends[-1], key_ends[-1])
+    longest = tuple(max(span.stop - span.start for span in spans(ends)) for ends in (query_ends, key_ends))
+    if mask.shape[-2:] not in (totals, longest):
+        message = f"atten_mask has the shape {list(mask.shape)}, but its last two sizes must be the lengths, {totals}"
+        raise refusal(message, TILING_FAILED)
+
+
 def _check_mask(p: InferencePlanner, problem: Problem, mask: Value, mode: int, is_paged: bool) -> None:
     rows, columns = problem.query.length, problem.key.length
     is_decoding = rows == 1
@@ -70,7 +80,7 @@ def _check_mask(p: InferencePlanner, problem: Problem, mask: Value, mode: int, i
         if not is_decoding:
             check_compressed_mask(mask, mode, p.options.causal_mask_size)
     elif problem.layout == "TND" or is_paged:
-        p.caveat("the mask's shape is not checked against the lengths of packed or paged sequences", "refusal")
+        p.caveat("the mask's shape is not fully checked against the lengths of packed or paged sequences", "refusal")
     elif is_decoding and mask.rank == 2 and mask.shape[1] == columns:
         return  # [B, Skv]
     elif mask.shape[-2:] != (rows, columns):
@@ -111,9 +121,11 @@ def score(
         _check_packed_heads(p, problem)
         if not (query_lengths and key_lengths):
             raise refusal("the layout TND needs actual_seq_lengths and actual_seq_lengths_kv")
+        if mask and sparse_mode not in COMPRESSED_MODES and p.options.exact_mask and not block_table:
+            _check_packed_mask(mask, query_lengths, key_lengths)
     if mask:
         _check_mask(p, problem, mask, sparse_mode, is_paged=bool(block_table))
     shape = problem._replace(layout=result_layout or layout).result_shape
-    attributes = {"heads": heads, "key_heads": key_heads, "layout": layout}
+    attributes: dict[str, Attribute] = {"heads": heads, "key_heads": key_heads, "layout": layout}
     dtype = query.dtype if is_floating(query.dtype) else "float16"
     return listed.launch_new(p, [query, key, value, mask, block_table], shape, dtype, attributes=attributes)
