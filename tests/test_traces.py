@@ -3,7 +3,7 @@
 import csv
 import json
 import random
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -208,7 +208,10 @@ def test_two_architectures(saved, tmp_path):
 def test_a_prediction_against_a_real_profile(saved, tmp_path):
     imported(tmp_path, PROFILE)
     out = cli("trace", "diff", saved, tmp_path / "real.json")[1]
-    assert "Agreement: 40.0% (2 the same, 3 dropped)" in out and "1 launch of MemSet" in out
+    assert out.startswith("Agreement: 33.3% (2 the same, 1 added, 3 dropped), over all") and "Set aside" not in out
+    imported(tmp_path, PROFILE.replace("MemSet", "Novelty"))
+    first, second, third, *_ = cli("trace", "diff", saved, tmp_path / "real.json")[1].splitlines()
+    assert "33.3%" in first and "1 launch of Novelty" in second and "40.0%" in third
 
 
 def test_long_traces_align():
@@ -258,7 +261,7 @@ def test_attributes_and_formats_are_saved_only_where_there_are_some(tmp_path):
     first, second = json.loads(path.read_text())["launches"]
     assert first["attributes"] == {"groups": 2, "stride": [1, 2], "training": True, "eps": 1.0, "mode": "same"}
     assert first["inputs"] == ["float16[2,1,16,16]:FRACTAL_NZ", "float16[3]"]
-    assert first.keys() == {field.name for field in fields(od.Launch)} and "attributes" not in second
+    assert first.keys() - second.keys() == {"attributes"}
     loaded = od.Trace.load(path).launches
     assert loaded == trace.launches
     assert [type(value) for _, value in loaded[0].attributes] == [int, tuple, bool, float, str]

@@ -14,13 +14,15 @@ from opdispatch.cli.common import Arch, RegistryFiles
 from opdispatch.cli.common import show as show_views
 from opdispatch.core.errors import unknown
 from opdispatch.output import files
-from opdispatch.output.text import aligned
+from opdispatch.output.text import aligned, plain
 
 app = typer.Typer(help="Look at, convert and compare traces.", no_args_is_help=True)
 
 File = Annotated[Path, typer.Argument(help="A saved trace.", show_default=False)]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.", show_default=False)]
 Filter = Annotated[list[str] | None, typer.Option(help="Keep only launches with this value; may be repeated.")]
+Device = Annotated[int | None, typer.Option(help="Keep only this device of a profile.", show_default=False)]
+Step = Annotated[int | None, typer.Option(help="Keep only this step of a profile.", show_default=False)]
 LISTED_UP_TO = 20  # a trace this short is listed without being asked
 GROUPINGS = ("op", "kernel", "core")
 
@@ -50,18 +52,20 @@ def show(
     kernel: Filter = None,
     core: Filter = None,
     arch: Filter = None,
+    device: Device = None,
+    step: Step = None,
     hidden: Annotated[bool, typer.Option("--hidden", help="Keep only hidden copies.")] = False,
     by: Annotated[str, typer.Option(help="What the summary's rows are by.")] = ",".join(GROUPINGS),
     listed: Annotated[bool, typer.Option("--list", help="List every launch, in place of the summary.")] = False,
     overlays: RegistryFiles = None,
 ) -> None:
     """Sum up where a trace's time and bytes went, or list its launches."""
-    from opdispatch.traces import filters
+    from opdispatch.traces import filters, parts
     from opdispatch.traces.summary import spans
     from opdispatch.traces.views import launch_rows, summary_view
 
     groupings = _groupings(by)
-    trace = opdispatch.Trace.load(file)
+    (trace,) = parts.selected([opdispatch.Trace.load(file)], device, step)
     archs = filters.recorded_names(arch, trace, registry.current()) if arch else []
     kept = filters.Filter(op or (), kernel or (), core or (), archs, only_hidden=hidden).apply(trace)
     if listed:
@@ -80,13 +84,15 @@ def export(
         Format, typer.Option(help="chrome is for Perfetto, and csv is the profiler's.", show_default=False)
     ],
     output: Output,
+    device: Device = None,
+    step: Step = None,
 ) -> None:
     """Write a trace in another format."""
     from opdispatch.reports.html import page
-    from opdispatch.traces import chrome, profile_export
+    from opdispatch.traces import chrome, parts, profile_export
 
     files.require_writable([output], spared=[file])
-    trace = opdispatch.Trace.load(file)
+    (trace,) = parts.selected([opdispatch.Trace.load(file)], device, step)
     if format is Format.html:
         page.save(output, file.name, trace)
     elif format is Format.chrome:
@@ -100,31 +106,45 @@ def import_(
     file: Annotated[Path, typer.Argument(help="A kernel_details.csv or op_summary CSV.", show_default=False)],
     output: Output,
     arch: Arch = None,
+    device: Device = None,
+    step: Step = None,
     overlays: RegistryFiles = None,
 ) -> None:
     """Turn a real chip's profile into a trace. The file does not name the chip, so --arch may."""
-    from opdispatch.traces import profile_import
+    from opdispatch.traces import parts, profile_import
     from opdispatch.traces.views import import_view
 
     files.require_writable([output], spared=[file])
     imported = profile_import.read(file, registry.current(), arch)
-    imported.trace.save(output)
-    show_views(*import_view(imported))
+    (trace,) = parts.selected([imported.trace], device, step)
+    trace.save(output)
+    show_views(*import_view(imported, trace.launches))
 
 
 @app.command()
 def diff(
     first: File,
     second: File,
+    device: Device = None,
+    step: Step = None,
     listed: Annotated[bool, typer.Option("--list", help="List every change, in place of the summary.")] = False,
     overlays: RegistryFiles = None,
 ) -> None:
     """Show the launches that the second trace adds, drops or runs on another core."""
+    from opdispatch.traces import parts
     from opdispatch.traces.diff import compare
-    from opdispatch.traces.views import change_lines, difference_view
+    from opdispatch.traces.views import change_lines, difference_view, several_view
 
-    difference = compare(opdispatch.Trace.load(first), opdispatch.Trace.load(second), registry.current())
-    if listed:
-        _print(change_lines(difference.changes))
-    else:
-        show_views(*difference_view(difference))
+    traces = parts.selected([opdispatch.Trace.load(first), opdispatch.Trace.load(second)], device, step)
+    pairs = parts.paired_by_device(*traces)
+    for number, (before, after) in pairs.items():
+        if len(pairs) > 1:
+            show_views(plain("No recorded device:" if number is None else f"Device {number}:", "bold"))
+        difference = compare(before, after, registry.current())
+        if listed:
+            _print(change_lines(difference.changes))
+        else:
+            show_views(*difference_view(difference))
+    if not listed:
+        for trace in traces:
+            show_views(*several_view(trace.launches))

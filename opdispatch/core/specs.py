@@ -16,6 +16,7 @@ Stake = Literal["refusal", "core", "values", "launches"]  # what a caveat could 
 Attribute = bool | int | float | str | tuple[int, ...]
 MAX_RANK = 64  # NumPy's own limit
 PLAIN_FORMAT = "ND"
+MEMSET = "MemSet"  # the kernel that zeroes memory for the next one to add into
 
 _SPEC = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(?:(\.T)|@\s*\[([^\]]*)\])?(?::(\w+))?")
 
@@ -102,6 +103,9 @@ class Launch:
     start_ns: int | None = None
     duration_ns: int | None = None
     attributes: tuple[tuple[str, Attribute], ...] = ()  # by name, what the shapes do not say: a convolution's groups
+    device: int | None = None  # these three are a profile's: the device's number,
+    step: int | None = None  # the step that the script had marked,
+    blocks: int | None = None  # and how many blocks the kernel ran in
 
     @property
     def nbytes(self) -> int:

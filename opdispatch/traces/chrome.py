@@ -11,6 +11,7 @@ from opdispatch.core.specs import Launch
 from opdispatch.output import files, progress
 from opdispatch.output.text import attribute_texts, spec_text
 from opdispatch.traces.model import Clock, Trace
+from opdispatch.traces.parts import chip_name
 from opdispatch.traces.summary import CLOCK_NOTES, Span, Timed, with_spans
 
 MAX_LANES = 64
@@ -40,12 +41,12 @@ def _by_call(trace: Trace) -> list[list[Timed]]:
     calls: dict[Hashable, list[Timed]] = defaultdict(list)
     for position, (launch, span) in enumerate(with_spans(trace.launches)):
         call = ("alone", position) if launch.call is None else launch.call
-        calls[launch.arch, call].append((launch, span))
+        calls[launch.arch, launch.device, call].append((launch, span))
     return list(calls.values())
 
 
-def _process_event(process: _Process, arch: str | None, clock: Clock) -> Event:
-    name = arch or "chip"
+def _process_event(process: _Process, launch: Launch, clock: Clock) -> Event:
+    name = chip_name(launch.arch, launch.device)
     if clock == "host":
         name += " (host time, not chip time)"
     return {"ph": "M", "name": "process_name", "pid": process.number, "tid": 0, "args": {"name": name}}
@@ -67,17 +68,20 @@ def _launch_slice(launch: Launch, span: Span) -> Event:
     }
     if launch.attributes:
         event["args"]["attributes"] = attribute_texts(launch)  # as text, since JSON has no infinite number
+    if launch.step is not None:
+        event["args"]["step"] = launch.step
     return event
 
 
 def _events(trace: Trace) -> Iterator[Event]:
-    processes: dict[str | None, _Process] = {}
+    processes: dict[Hashable, _Process] = {}
     for call in progress.tracked(_by_call(trace), "Exporting"):
         first, _ = call[0]
-        if first.arch not in processes:
-            processes[first.arch] = _Process(len(processes) + 1)
-            yield _process_event(processes[first.arch], first.arch, trace.clock)
-        process = processes[first.arch]
+        chip = (first.arch, first.device)
+        if chip not in processes:
+            processes[chip] = _Process(len(processes) + 1)
+            yield _process_event(processes[chip], first, trace.clock)
+        process = processes[chip]
         start_ns = min(span.start_ns for _, span in call)
         end_ns = max(span.start_ns + (span.duration_ns or 0) for _, span in call)
         track = {"ph": "X", "pid": process.number, "tid": process.take_lane(start_ns, end_ns) + 1}

@@ -1,23 +1,21 @@
 """Aligning two traces: main kernels first, then the copies between them."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein
-
-from opdispatch.core.specs import Launch
+from opdispatch.core.specs import MEMSET, Launch
 from opdispatch.output import progress
 from opdispatch.registry.facts import Registry
+from opdispatch.registry.options.products import MatmulOptions
+from opdispatch.traces.alignment import Pair, common
 from opdispatch.traces.model import Trace
 from opdispatch.traces.spellings import MOVEMENT, RECORDED_AS
 
-MOST_EXACT_CELLS = 1 << 30  # the exact alignment takes a bit for each pair of launches
-NOT_MODELLED = ("MemSet", "TransData")  # they come with private formats and tuning
+AUXILIARY = MOVEMENT | {MEMSET}
 
 Key = Callable[[Launch], Hashable | None]  # None leaves a launch to a later key
-Pair = tuple[int, int]
 
 
 def _op(launch: Launch) -> str | None:
@@ -25,14 +23,14 @@ def _op(launch: Launch) -> str | None:
 
 
 def _main_with_size(launch: Launch) -> Hashable | None:
-    if launch.kernel in MOVEMENT:
+    if launch.kernel in AUXILIARY:
         return None
     size = math.prod(launch.outputs[0].shape) if launch.outputs else None
     return _op(launch), launch.kernel, size
 
 
 def _main(launch: Launch) -> Hashable | None:
-    return None if launch.kernel in MOVEMENT else (_op(launch), launch.kernel)
+    return None if launch.kernel in AUXILIARY else (_op(launch), launch.kernel)
 
 
 def _kernel_of_op(launch: Launch) -> Hashable:
@@ -44,17 +42,7 @@ def _kernel(launch: Launch) -> Hashable | None:
 
 
 def _main_of_op(launch: Launch) -> Hashable | None:
-    return None if launch.hidden else _op(launch)
-
-
-def _common(first: list[int], second: list[int]) -> Iterator[Pair]:
-    if len(first) * len(second) <= MOST_EXACT_CELLS:
-        edits = Indel.editops(first, second)
-    else:
-        # This takes linear memory, and time that follows the differences, but may pass over a match among them.
-        edits = Levenshtein.editops(first, second, score_hint=64)
-    for block in edits.as_matching_blocks():
-        yield from zip(range(block.a, block.a + block.size), range(block.b, block.b + block.size), strict=True)
+    return None if launch.hidden or launch.kernel == MEMSET else _op(launch)
 
 
 def _key_numbers(launches: Sequence[Launch], span: range, key: Key, numbers: dict[Hashable, int]) -> dict[int, int]:
@@ -78,7 +66,7 @@ def _aligned(
     left_numbers = _key_numbers(before, left, key, numbers)
     right_numbers = _key_numbers(after, right, key, numbers)
     left_positions, right_positions = list(left_numbers), list(right_numbers)
-    for left_index, right_index in _common(list(left_numbers.values()), list(right_numbers.values())):
+    for left_index, right_index in common(list(left_numbers.values()), list(right_numbers.values())):
         at_left, at_right = left_positions[left_index], right_positions[right_index]
         yield from _aligned(before, after, range(left.start, at_left), range(right.start, at_right), later_keys)
         yield at_left, at_right
@@ -105,44 +93,46 @@ class Change(NamedTuple):
 @dataclass
 class Difference:
     changes: list[Change]
-    same: int
-    set_aside: list[Launch]
+    alike: list[tuple[Launch, Launch]]  # as the first trace has them, and as the second does
+    set_aside: list[Launch]  # those of the changes that the registry could not have predicted
+
+    @property
+    def same(self) -> int:
+        return len(self.alike)
 
     @property
     def agreement(self) -> float | None:
+        """Over all launches."""
         total = self.same + len(self.changes)
         return self.same / total if total else None
 
-
-@dataclass
-class _Side:
-    """One trace's launches, as they are compared."""
-
-    launches: list[Launch] = field(default_factory=list)
-    numbers: list[int] = field(default_factory=list)  # of those launches in the whole trace, from 1
-    set_aside: list[Launch] = field(default_factory=list)
+    @property
+    def agreement_of_modelled(self) -> float | None:
+        total = self.same + len(self.changes) - len(self.set_aside)
+        return self.same / total if total else None
 
 
-def _sides(first: Trace, second: Trace, facts: Registry) -> tuple[_Side, _Side]:
-    """Between a prediction and a real profile, what the registry cannot predict is set aside."""
-    compares_all = first.clock == second.clock
-    kernels = {*facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if not op.can_run)}
-    kernels.difference_update(NOT_MODELLED)
+def _tuned_kernels(launches: Sequence[Launch], facts: Registry) -> dict[str, str]:
+    """For each kernel that tuning may pick, the one that plans show. Every chip that is named must tune so."""
+    named = {launch.arch for launch in launches} - {None}
+    choices = []
+    for arch in facts.architectures.values():
+        options = facts.options(facts.op("Matmul"), arch)
+        if isinstance(options, MatmulOptions) and (arch.name in named or not named):
+            choices.append({tuned: planned for planned, tuned in options.tuned_kernels.items()})
+    if named and not all(choices):
+        return {}
+    return {tuned: planned for choice in choices for tuned, planned in choice.items()}
 
-    def is_modelled(launch: Launch) -> bool:
-        return launch.kernel in kernels and (launch.op is None or launch.op.lower() in facts.ops)
 
-    def side_of(trace: Trace) -> _Side:
-        side = _Side()
-        for number, launch in enumerate(trace.launches, 1):
-            if compares_all or is_modelled(launch):
-                side.launches.append(launch)
-                side.numbers.append(number)
-            else:
-                side.set_aside.append(launch)
-        return side
+def _renamed(launches: Sequence[Launch], names: Mapping[str, str]) -> list[Launch]:
+    return [replace(x, kernel=names[x.kernel]) if x.kernel in names else x for x in launches]
 
-    return side_of(first), side_of(second)
+
+def _not_modelled(changes: Sequence[Change], facts: Registry) -> list[Launch]:
+    kernels = {MEMSET, *facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if not op.can_run)}
+    unpaired = [change.latest for change in changes if change.kind != "moved"]
+    return [x for x in unpaired if x.kernel not in kernels or (x.op is not None and x.op.lower() not in facts.ops)]
 
 
 def _pairs(before: Sequence[Launch], after: Sequence[Launch], has_profile: bool) -> Iterator[Pair]:
@@ -157,28 +147,30 @@ def _pairs(before: Sequence[Launch], after: Sequence[Launch], has_profile: bool)
                 report(left)
 
 
-def _unpaired(before: _Side, after: _Side, left: range, right: range) -> Iterator[Change]:
+def _unpaired(first: Trace, second: Trace, left: range, right: range) -> Iterator[Change]:
     for position in left:
-        yield Change("dropped", before.numbers[position], before.launches[position], None)
+        yield Change("dropped", position + 1, first.launches[position], None)
     for position in right:
-        yield Change("added", after.numbers[position], None, after.launches[position])
+        yield Change("added", position + 1, None, second.launches[position])
 
 
 def compare(first: Trace, second: Trace, facts: Registry) -> Difference:
-    before, after = _sides(first, second, facts)
+    planned_names = _tuned_kernels(first.launches + second.launches, facts)
+    before, after = _renamed(first.launches, planned_names), _renamed(second.launches, planned_names)
     changes: list[Change] = []
-    same = 0
+    alike = []
     next_left = next_right = 0  # the first positions that are not yet accounted for
-    for left, right in _pairs(before.launches, after.launches, has_profile="chip" in (first.clock, second.clock)):
-        old, new = before.launches[left], after.launches[right]
+    for left, right in _pairs(before, after, has_profile="chip" in (first.clock, second.clock)):
+        old, new = first.launches[left], second.launches[right]
         is_moved = {old.core, new.core} == {"AiCore", "AiCpu"}
-        if not is_moved and old.kernel != new.kernel:
+        if not is_moved and before[left].kernel != after[right].kernel:
             continue  # one was dropped and the other added
-        changes += _unpaired(before, after, range(next_left, left), range(next_right, right))
+        changes += _unpaired(first, second, range(next_left, left), range(next_right, right))
         if is_moved:
-            changes.append(Change("moved", before.numbers[left], old, new))
+            changes.append(Change("moved", left + 1, old, new))
         else:
-            same += 1
+            alike.append((old, new))
         next_left, next_right = left + 1, right + 1
-    changes += _unpaired(before, after, range(next_left, len(before.launches)), range(next_right, len(after.launches)))
-    return Difference(changes, same, before.set_aside + after.set_aside)
+    changes += _unpaired(first, second, range(next_left, len(before)), range(next_right, len(after)))
+    is_prediction_and_profile = first.clock != second.clock
+    return Difference(changes, alike, _not_modelled(changes, facts) if is_prediction_and_profile else [])

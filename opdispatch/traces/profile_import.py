@@ -6,6 +6,7 @@ import io
 import itertools
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -13,15 +14,29 @@ from typing import NamedTuple
 
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import DispatchError
-from opdispatch.core.specs import Core, Launch, TensorSpec
+from opdispatch.core.specs import PLAIN_FORMAT, Core, Launch, TensorSpec
 from opdispatch.output import files, progress
 from opdispatch.output.text import microseconds_text
 from opdispatch.registry.facts import Registry
 from opdispatch.traces import spellings
 from opdispatch.traces.model import Trace
-from opdispatch.traces.spellings import CORE, DURATION, HOST_DURATION, KERNEL, MISSING, NAME, START, TENSORS, Identity
+from opdispatch.traces.spellings import (
+    BLOCKS,
+    CORE,
+    DEVICE,
+    DURATION,
+    HOST_DURATION,
+    KERNEL,
+    MISSING,
+    NAME,
+    START,
+    STEP,
+    TENSORS,
+    Identity,
+)
 
-IN_OP_SUMMARY = {
+OTHER_HEADINGS = {  # op_summary's, and older ones
+    "Block Dim": BLOCKS,
     "Op Name": NAME,
     "OP Type": KERNEL,
     "Task Type": CORE,
@@ -38,6 +53,7 @@ FIFTEEN_DIGITS = 10**14
 SIXTEEN_DIGITS = 10**15
 
 _NUMBER = re.compile(r"\d{1,18}(?:(?P<mark>[.,])\d{1,18})?(?P<exponent>[eE][+-]?[01]?\d)?", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0+)?", re.ASCII)  # pandas writes 13.0 in a column with gaps
 
 Row = dict[str, str]  # cells by column
 
@@ -62,8 +78,11 @@ def _spelling(heading: str) -> str:
     return re.sub(r"[\s_]", "", heading).lower()
 
 
-_COLUMNS = {_spelling(name): name for name in (NAME, KERNEL, CORE, START, DURATION, HOST_DURATION, *TENSORS)}
-_COLUMNS |= {_spelling(theirs): ours for theirs, ours in IN_OP_SUMMARY.items()}
+_COLUMNS = {
+    _spelling(name): name
+    for name in (STEP, DEVICE, NAME, KERNEL, CORE, START, DURATION, BLOCKS, HOST_DURATION, *TENSORS)
+}
+_COLUMNS |= {_spelling(theirs): ours for theirs, ours in OTHER_HEADINGS.items()}
 
 
 def _find_header(text: str) -> _Header:
@@ -94,8 +113,28 @@ def _rows(reader: Iterator[list[str]], columns: Sequence[str | None]) -> Iterato
             yield row
 
 
+def _whole_number(row: Row, column: str) -> int | None:
+    cell = row.get(column, MISSING)
+    if cell in (MISSING, ""):
+        return None
+    if not (number := _WHOLE_NUMBER.fullmatch(cell)):
+        raise ValueError(f"{column} is {cell!r:.40}, not a whole number")
+    return int(number[1])
+
+
+def _formats(cell: str, count: int) -> list[str]:
+    """The storage formats of so many tensors, without the sub-format that may follow a colon."""
+    if cell in (MISSING, ""):
+        return [PLAIN_FORMAT] * count
+    names = [name.strip().partition(":")[0].removeprefix("FORMAT_") for name in cell.upper().split(";")]
+    formats = [PLAIN_FORMAT if name in spellings.PLAIN_FORMATS else name for name in names]
+    if len(formats) != count or not re.fullmatch(r"\w+", "".join(formats)):
+        raise ValueError(f"the formats {cell!r:.80} are not one word for each of {count} tensors")
+    return formats
+
+
 @functools.lru_cache(1 << 14)
-def _tensors(shapes: str, dtypes: str) -> tuple[tuple[TensorSpec, ...], int]:
+def _tensors(shapes: str, dtypes: str, formats: str) -> tuple[tuple[TensorSpec, ...], int]:
     """The tensors of one side, and how many were left out for a dtype or a size that a TensorSpec cannot hold."""
     if MISSING in (shapes, dtypes) or not dtypes:
         return (), 0
@@ -107,9 +146,10 @@ def _tensors(shapes: str, dtypes: str) -> tuple[tuple[TensorSpec, ...], int]:
         )
     specs = []
     unknown = 0
-    for size, name in zip(sizes, names, strict=True):
+    for size, name, format in zip(sizes, names, _formats(formats, len(names)), strict=True):
         if name in spellings.DTYPES_BY_NAME and "-" not in size:
-            specs.append(TensorSpec(map(int, size.replace(",", " ").split()), spellings.DTYPES_BY_NAME[name]))
+            shape = map(int, size.replace(",", " ").split())
+            specs.append(TensorSpec(shape, spellings.DTYPES_BY_NAME[name], format=format))
         elif name not in ("UNDEFINED", MISSING, ""):
             unknown += 1
     return tuple(specs), unknown
@@ -151,16 +191,17 @@ class _Times:
 
 
 class _Calls:
-    """A profile does not mark calls. One ends where the op changes, or a kernel comes round again."""
+    """One device's calls, which no profile marks. One ends where the op changes, or a kernel comes round again."""
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int]) -> None:
+        self.numbers = numbers  # shared by the devices
         self.number = -1
         self.op: str | None = None
         self.kernels: set[str | None] = set()
 
     def number_of(self, identity: Identity) -> int:
         if self._starts_a_call(identity):
-            self.number += 1
+            self.number = next(self.numbers)
             self.op = identity.op
             self.kernels = set()
         self.kernels.add(identity.kernel)
@@ -185,7 +226,8 @@ class _Importer:
         self.communication_rows = 0
         self.unknown_tensors = 0
         self.times = _Times(header.delimiter)
-        self.calls = _Calls()
+        call_numbers = itertools.count()
+        self.calls: dict[int | None, _Calls] = defaultdict(lambda: _Calls(call_numbers))  # by device
         # It lives no longer than this import, whose registry never changes.
         self.identities: BoundedCache[tuple[str, str, Core | None], Identity] = BoundedCache(1 << 14)
 
@@ -202,6 +244,7 @@ class _Importer:
             raise ValueError(f"{CORE} is {row[CORE]!r:.40}, not one of {known}")
         core = spellings.CORES.get(core_name)
         identity = self._identity(name, row.get(KERNEL, ""), core)
+        device = _whole_number(row, DEVICE)
         launch = Launch(
             identity.op,
             identity.kernel,
@@ -211,10 +254,13 @@ class _Importer:
             reason=_reason(core_name),
             api=identity.api,
             hidden=identity.hidden,
-            call=self.calls.number_of(identity),
+            call=self.calls[device].number_of(identity),
             group=len(self.launches),
             start_ns=self.times.nanoseconds(row, START),
             duration_ns=self.times.nanoseconds(row, HOST_DURATION if self.is_host else DURATION),
+            device=device,
+            step=_whole_number(row, STEP),
+            blocks=_whole_number(row, BLOCKS),
         )
         self.launches.append(launch)
 
@@ -226,7 +272,8 @@ class _Importer:
         return self.identities[key]
 
     def _specs(self, row: Row, side: str) -> tuple[TensorSpec, ...]:
-        specs, unknown = _tensors(row.get(f"{side} Shapes", MISSING), row.get(f"{side} Data Types", ""))
+        shapes, dtypes = row.get(f"{side} Shapes", MISSING), row.get(f"{side} Data Types", "")
+        specs, unknown = _tensors(shapes, dtypes, row.get(f"{side} Formats", MISSING))
         self.unknown_tensors += unknown
         return specs
 

@@ -8,12 +8,15 @@ from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.specs import Core, Launch
 from opdispatch.registry.facts import Registry
 
+STEP = "Step Id"
+DEVICE = "Device_id"
 NAME = "Name"
 KERNEL = "Type"
 CORE = "Accelerator Core"
 START = "Start Time(us)"
 DURATION = "Duration(us)"
 WAIT = "Wait Time(us)"
+BLOCKS = "Block Num"
 HOST_DURATION = "Host Duration(us)"  # ours, so that this machine's times never stand in the chip's columns
 TENSORS = [f"{side} {part}" for side in ("Input", "Output") for part in ("Shapes", "Data Types", "Formats")]
 
@@ -28,6 +31,7 @@ DTYPE_NAMES = {name: name.upper() for name in DTYPES} | {"float32": "FLOAT", "fl
 DTYPES_BY_NAME = {name.upper(): name for name in DTYPES} | {
     spelled.removeprefix("DT_"): name for name, spelled in DTYPE_NAMES.items()
 }
+PLAIN_FORMATS = ("ND", "NCL", "NCHW", "NCDHW", "NULL", MISSING, "")  # none of them tiles or pads
 # The profiler records these without their Inplace.
 RECORDED_AS = {f"Inplace{op}": op for op in ("Add", "Adds", "Sub", "Div", "Divs")}
 MOVEMENT = {

@@ -81,6 +81,9 @@ class _Entry(_Required, total=False):
     group: _Count
     start_ns: _Count
     duration_ns: _Count
+    device: _Count
+    step: _Count
+    blocks: _Count
     attributes: Annotated[dict[str, Any], AfterValidator(_attributes)]
 
 
@@ -102,6 +105,9 @@ def _entry(launch: Launch) -> dict[str, Any]:
     }
     if launch.attributes:
         entry["attributes"] = dict(launch.attributes)
+    for name in ("device", "step", "blocks"):
+        if (value := getattr(launch, name)) is not None:
+            entry[name] = value
     return entry
 
 

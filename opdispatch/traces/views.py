@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from rich.console import RenderableType
 
@@ -20,6 +20,7 @@ from opdispatch.output.text import (
     table,
     time_text,
 )
+from opdispatch.traces import parts
 from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by
 
 if TYPE_CHECKING:
@@ -27,20 +28,23 @@ if TYPE_CHECKING:
     from opdispatch.traces.profile_import import Imported
 
 MOST_ROWS = 100
+PARTS = get_args(parts.Part)
 CHANGE_STYLES = {"added": "red", "dropped": "green", "moved": "bold yellow"}
 
 
 def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[list[Any]]:
     """A header, then a row for each launch."""
     has_attributes = any(launch.attributes for _, launch in numbered)
-    header = ["#", "arch", "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
+    places = [part for part in PARTS if parts.recorded((launch for _, launch in numbered), part)]
+    header = ["#", "arch", *places, "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
     yield [*header, "attributes"] if has_attributes else header
     for number, launch in progress.tracked(numbered, "Listing"):
         op = launch.op if launch.api == "aclnn" else f"{launch.op or '-'} ({launch.api})"
         kernel = f"{launch.kernel} (hidden)" if launch.hidden else launch.kernel
         inputs, outputs = specs_text(launch.inputs), specs_text(launch.outputs)
         time = "" if launch.duration_ns is None else time_text(launch.duration_ns)
-        row = [number, launch.arch, op, kernel, launch.core, inputs, outputs, launch.group, time]
+        place = [getattr(launch, part) for part in places]
+        row = [number, launch.arch, *place, op, kernel, launch.core, inputs, outputs, launch.group, time]
         if has_attributes:
             row.append(" ".join(attribute_texts(launch)))
         yield row
@@ -59,39 +63,50 @@ def _figures(totals: Totals) -> list[str]:
     return [f"{totals.count:,}", size, hidden, time]
 
 
-def _chip_summary(arch: str | None, timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
+def _chip_summary(chip: str, timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
     (whole,) = totals_by(timed).values()
     sums = [counted(whole.count, "launch")]
     if whole.nbytes:
         sums.append(size_text(whole.nbytes))
     if whole.duration_ns is not None:
         sums.append(f"{time_text(whole.duration_ns)} of {clock} time")
-    title = plain(f"{arch or 'unnamed chip'}: {', '.join(sums)}", "bold")
+    title = plain(f"{chip}: {', '.join(sums)}", "bold")
 
-    parts = totals_by(progress.tracked(timed, "Adding up"), *by)
-    costliest_first = sorted(parts, key=lambda key: (parts[key].duration_ns or 0, parts[key].nbytes), reverse=True)
+    totals = totals_by(progress.tracked(timed, "Adding up"), *by)
+    costliest_first = sorted(totals, key=lambda key: (totals[key].duration_ns or 0, totals[key].nbytes), reverse=True)
     figure_headers = ["count", "bytes", "hidden", f"{clock} time"]
     rows = table(*by, *figure_headers, right=figure_headers)
     for key in costliest_first[:MOST_ROWS]:
         names = [plain(name, CORE_STYLES.get(name, "")) for name in key]
-        rows.add_row(*names, *_figures(parts[key]))
-    return [title, rows, *_left_out(len(parts)), plain(whole.shares), ""]
+        rows.add_row(*names, *_figures(totals[key]))
+    return [title, rows, *_left_out(len(totals)), plain(whole.shares), ""]
+
+
+def several_view(launches: Sequence[Launch]) -> Iterator[RenderableType]:
+    """Say so where launches are of several devices or steps."""
+    for part in PARTS:
+        numbers = parts.recorded(launches, part)
+        if len(numbers) > 1:
+            yield plain(f"The launches are of {len(numbers):,} {part}s ({parts.listed(numbers)}); --{part} picks one.")
 
 
 def summary_view(timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
-    by_arch: dict[str | None, list[Timed]] = defaultdict(list)
+    by_chip: dict[tuple[str | None, int | None], list[Timed]] = defaultdict(list)
     for pair in timed:
         launch, _ = pair
-        by_arch[launch.arch].append(pair)
+        by_chip[launch.arch, launch.device].append(pair)
     views: list[RenderableType] = [] if timed else [plain("No launches.")]
-    for arch, on_chip in by_arch.items():
-        views += _chip_summary(arch, on_chip, clock, by)
-    return [*views, plain(CLOCK_NOTES[clock], "dim")]
+    for chip, on_chip in by_chip.items():
+        views += _chip_summary(parts.chip_name(*chip), on_chip, clock, by)
+    return [*views, *several_view([launch for launch, _ in timed]), plain(CLOCK_NOTES[clock], "dim")]
 
 
-def import_view(imported: "Imported") -> Iterator[RenderableType]:
-    launches = counted(len(imported.trace.launches), "launch")
+def import_view(imported: "Imported", kept: Sequence[Launch]) -> Iterator[RenderableType]:
+    launches = counted(len(kept), "launch")
     yield plain(f"Imported {launches}, and skipped {counted(imported.communication_rows, 'communication row')}.")
+    if others := len(imported.trace.launches) - len(kept):
+        yield plain(f"Left out {counted(others, 'launch')} of other devices or steps.")
+    yield from several_view(kept)
     if imported.unknown_tensors:
         yield plain(f"Left out {counted(imported.unknown_tensors, 'tensor')} of an unknown dtype or size.")
     if imported.rounded_start:
@@ -141,17 +156,26 @@ def _changes_view(changes: Sequence["Change"]) -> list[RenderableType]:
     return [rows, *_left_out(len(grouped))]
 
 
-def _agreement_text(difference: "Difference") -> str:
+def _share_text(share: float | None) -> str:
     # Rounded down, so that 100% means no difference at all.
-    figure = "nothing to compare" if difference.agreement is None else f"{int(difference.agreement * 1000) / 10}%"
+    return "nothing to compare" if share is None else f"{int(share * 1000) / 10}%"
+
+
+def _agreement_text(difference: "Difference") -> str:
     kinds: Counter[str] = Counter(change.kind for change in difference.changes)
     tally = [f"{difference.same:,} the same", *(f"{kinds[kind]:,} {kind}" for kind in CHANGE_STYLES if kinds[kind])]
-    return f"Agreement: {figure} ({', '.join(tally)})."
+    return f"Agreement: {_share_text(difference.agreement)} ({', '.join(tally)}), over all launches."
 
 
-def difference_view(difference: "Difference") -> list[RenderableType]:
-    views = [*_changes_view(difference.changes), plain(_agreement_text(difference), "bold")]
+def difference_view(difference: "Difference") -> Iterator[RenderableType]:
+    yield plain(_agreement_text(difference), "bold")
     if difference.set_aside:
         kernels = most_of(Counter(str(launch.kernel) for launch in difference.set_aside), limit=8)
-        views.append(plain(f"Set aside as not modelled: {counted(len(difference.set_aside), 'launch')} of {kernels}."))
-    return views
+        yield plain(f"Set aside as not modelled: {counted(len(difference.set_aside), 'launch')} of {kernels}.")
+        yield plain(f"Without those: {_share_text(difference.agreement_of_modelled)}.")
+    tuned = Counter((str(old.kernel), str(new.kernel)) for old, new in difference.alike if old.kernel != new.kernel)
+    for (old, new), count in tuned.items():
+        yield plain(
+            f"{old} and {new} count as one in {counted(count, 'launch')}: a tuning threshold picks between them."
+        )
+    yield from _changes_view(difference.changes)

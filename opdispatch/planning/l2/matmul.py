@@ -52,7 +52,7 @@ def _cast(p: Planner[MatmulOptions], x: Value, dtype: str) -> Value:
 def _note_other_routes(p: Planner[MatmulOptions], kernel: str, a: Value, b: Value) -> None:
     cube.note_empty(p, [a, b])
     if p.options.tuned_by_shape:
-        p.caveat(f"some shapes launch {kernel.replace('V2', 'V3')} in place of {kernel}")
+        p.caveat(f"some shapes launch {p.options.tuned_kernels[kernel]} in place of {kernel}")
         if a.dtype in p.options.tuned_format and not _is_batch(b):
             p.caveat(f"some {a.dtype} shapes add TransData round the kernel")
     if a.shape[-1] == 1:

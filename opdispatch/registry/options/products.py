@@ -46,6 +46,12 @@ class MatmulOptions(CubeOptions):
     tuned_format: Dtypes = dtype_list("with `tuned_by_shape`, some shapes of these dtypes get TransData")
     kernel_bias: Dtypes = dtype_list("the kernel itself adds a row of these dtypes, if the matrices have one too")
 
+    @property
+    def tuned_kernels(self) -> dict[str, str]:
+        """For each kernel that plans show, the one that a tuning threshold may pick in its place."""
+        planned = (self.matrix_kernel, self.batch_kernel) if self.tuned_by_shape else ()
+        return {kernel: kernel.replace("V2", "V3") for kernel in planned}
+
 
 @read_by("convolution.convolution", "convolution.convolution_backward")
 class ConvolutionOptions(CubeOptions):

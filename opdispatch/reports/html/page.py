@@ -15,6 +15,7 @@ from opdispatch.reports.model import Report, Run
 from opdispatch.reports.summary import closing_lines, opening_lines, release_lines
 from opdispatch.reports.verdict import Tone, Verdict
 from opdispatch.traces import Trace
+from opdispatch.traces.parts import chip_name
 from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by, with_spans
 
 
@@ -32,7 +33,8 @@ class Card:
 
 def _kind_row(launch: Launch) -> list[Any]:
     """In the order in which report.js unpacks it."""
-    row = [launch.arch, launch.op, launch.kernel, launch.core, launch.hidden, launch.reason]
+    chip = launch.arch if launch.device is None else chip_name(launch.arch, launch.device)
+    row = [chip, launch.op, launch.kernel, launch.core, launch.hidden, launch.reason]
     row += [specs_text(launch.inputs), specs_text(launch.outputs)]
     return [*row, launch.nbytes, " ".join(attribute_texts(launch))]
 
@@ -43,7 +45,7 @@ def _packed(timed: Sequence[Timed]) -> dict[str, Any]:
     number_by_key: dict[tuple[Any, ...], int] = {}
     numbers = []
     for x, _ in progress.tracked(timed, "Exporting"):
-        key = (x.arch, x.op, x.kernel, x.core, x.hidden, x.reason, x.inputs, x.outputs, x.attributes)
+        key = (x.arch, x.device, x.op, x.kernel, x.core, x.hidden, x.reason, x.inputs, x.outputs, x.attributes)
         number = number_by_key.get(key)
         if number is None:
             number = number_by_key[key] = len(kinds)
@@ -61,8 +63,7 @@ def _launches_line(totals: Totals) -> str:
     return f"{counted(totals.count, 'launch')}. {totals.shares}"
 
 
-def _trace_card(arch: str | None, totals: Totals) -> Card:
-    name = arch or "unnamed chip"
+def _trace_card(name: str, totals: Totals) -> Card:
     lines = [_launches_line(totals)]
     if totals.fallbacks:
         return Card(name, f"{counted(totals.fallbacks, 'launch')} on AiCpu", "slow", lines)
@@ -80,9 +81,9 @@ def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
 
 
 def _cards(timed: Sequence[Timed], report: Report | None) -> list[Card]:
-    by_arch = {arch: totals for (arch,), totals in totals_by(timed, "arch").items()}
     if report is None:
-        return [_trace_card(arch, totals) for arch, totals in by_arch.items()]
+        return [_trace_card(chip_name(*chip), totals) for chip, totals in totals_by(timed, "arch", "device").items()]
+    by_arch = {arch: totals for (arch,), totals in totals_by(timed, "arch").items()}
     return [_run_card(report, run, by_arch.get(run.arch)) for run in report.runs]
 
 
