@@ -43,6 +43,8 @@ rules:
   masked_scatter_masks: {910b: rows, 950: any}
   # Calls that do not reach aclnn
   antialias_max_shrink: 50
+  # HCCL. opdispatch/registry/aten/hccl.py has the meanings, and the other rules, which are false.
+  hccl_emulates_gather: true
   # Lists of tensors
   fused_foreach: {newer: true}
   # So 48 in place and 24 otherwise with one list, and 16 and 12 with three. With two, 24 and 16 are inferred.
@@ -59,6 +61,14 @@ dtypes:
   svd_dtypes: float32
   recurrent_aclop_dtypes: bfloat16
   shifted_as_int64: complex64
+  # HCCL
+  hccl_reduced_dtypes: {all: int8 int16 int32 int64 float16 bfloat16 float32, 950: +float64 uint64}
+  hccl_reduced_as_int32: bool uint8
+  hccl_moved_dtypes: bool ints wide_uints float16 bfloat16 float32 float64 float8_e4m3fn float8_e5m2
+  hccl_average_dtypes: {all: float16 bfloat16 float32 float64, 950: any}  # a sum, and then a division in place
+  hccl_premul_sum_dtypes: float16 bfloat16 float32 float64
+  hccl_bitwise_dtypes: none
+  hccl_no_scattered_product: {910b: int16 bfloat16}  # by the manual
 
 # torch_npu asks for these aclnn ops, and CANN's sources lack them. For `scalar >= x` it must have meant LeScalar.
 absent: LessScalar

@@ -5,10 +5,12 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import torch
+
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import peak_parts, state, switches, torch_internals
 from opdispatch.npu.allocator import allocator
-from opdispatch.npu.compat import collectives, formats, npu_functions, patches, torch_npu_api
+from opdispatch.npu.compat import formats, npu_functions, patches, torch_npu_api
 from opdispatch.npu.device import (
     allocations,
     attention,
@@ -55,7 +57,6 @@ def _install(facts: AtenFacts) -> None:
             transfers,
             undecomposed,
             attention,
-            collectives,
             formats,
             npu_functions,
             own_formulas,
@@ -64,6 +65,11 @@ def _install(facts: AtenFacts) -> None:
             stepwise,
         ):
             part.register()
+        if torch.distributed.is_available():
+            from opdispatch.npu.compat.distributed import bypasses, creation
+
+            bypasses.register()
+            creation.register()
     state.device.is_installed = True
 
 

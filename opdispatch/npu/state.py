@@ -57,6 +57,11 @@ def current_target() -> Target:
     return device.sessions[-1].target if device.sessions else scope.current_target()
 
 
+def world_size() -> int | None:
+    """How many ranks this process pretends to be the first of. A check inside another follows that one."""
+    return next((session.world_size for session in reversed(device.sessions) if session.world_size), None)
+
+
 def allows_private_formats(target: Target) -> bool:
     chosen = device.config.allow_internal_format
     if chosen is None:

@@ -16,7 +16,8 @@ Kind = Literal["refused", "host_fallback", "aicpu", "precision", "porting", "hid
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Outcome = Literal["finished", "failed", "interrupted", "timeout", "steps"]
 Coverage = Literal["planned", "dtype_only", "not_modelled"]
-Code = Literal["jit_compile", "aclop", "stopped"]  # the causes that the kind and the op do not tell apart
+# The causes that the kind and the op do not tell apart.
+Code = Literal["jit_compile", "aclop", "stopped", "ranks_disagree"]
 GapCause = Literal["lost", "not_joined", "other_python", "left_running"]
 VERSION = 1
 

@@ -83,6 +83,7 @@ class Session:
         self.verdicts: BoundedCache[tuple[Any, ...], Any] = BoundedCache(REMEMBERED_CALLS)
         self.has_warned_of_jit = False
         self.has_said_cuda = False
+        self.world_size: int | None = None  # of --world-size
         self.rank = ""  # in its process group, where that is not in the environment
         self.restart()
 
@@ -128,6 +129,9 @@ class Session:
         """One that holds of the whole run."""
         if all(caveat.text != text for caveat in self.run.caveats):
             self.run.caveats = folded([*self.run.caveats, Caveat(text, stake, count=0)])
+
+    def note_lone_rank(self, rank: int, world_size: int) -> None:
+        self.add_caveat(f"only rank {rank} of {world_size} was seen, and values from the others are made up", "refusal")
 
     def _new_finding(self, note: Note, aten: str | None, site: sites.Site) -> Finding:
         place = sites.place(site)

@@ -1,7 +1,9 @@
 """Every patch of PyTorch and of other libraries: what a Python back end cannot do through the dispatcher."""
 
 import contextlib
-from functools import partial
+import sys
+from collections.abc import Callable
+from functools import cache, partial
 
 import torch
 import torch.distributed as dist
@@ -9,10 +11,8 @@ import torch.distributed as dist
 from opdispatch.npu import peak_parts, torch_internals
 from opdispatch.npu.compat import (
     checkpoints,
-    collectives,
     compiling,
     cuda,
-    distributed,
     formats,
     generators,
     import_hook,
@@ -22,6 +22,7 @@ from opdispatch.npu.compat import (
     torch_npu_api,
     weights,
 )
+from opdispatch.npu.compat.distributed import wrappers
 from opdispatch.npu.compat.patching import Patch, by, on, where_present
 from opdispatch.npu.device import requests
 
@@ -46,7 +47,7 @@ _MEMORY_FUNCTIONS = (
 def table() -> list[Patch]:
     """The patches, innermost first: a later one wraps an earlier one of the same attribute."""
     Tensor, Storage = torch.Tensor, torch.UntypedStorage
-    patches = [
+    return [
         # --compute none
         Patch(on(Tensor, "to"), weights.casting, "a cast of a weight that was never filled takes no memory"),
         Patch(on(Tensor, "clone"), weights.cloning, "a clone of a weight that was never filled takes no memory"),
@@ -127,25 +128,49 @@ def table() -> list[Patch]:
         Patch(on(torch.GradScaler, "__init__"), cuda.starting_scaler, "it may say cuda, and does by default"),
         Patch(on(torch.amp, "custom_fwd", "custom_bwd"), cuda.decorating_for_amp, "they may say cuda"),
         # Several devices
-        Patch(on(torch.nn.DataParallel, "forward"), by(distributed.forward_unsplit), "a process has one device"),
+        Patch(on(torch.nn.DataParallel, "forward"), by(wrappers.forward_unsplit), "a process has one device"),
     ]
-    if dist.is_available():
-        patches += [
-            Patch(on(dist, "is_hccl_available"), by(lambda: True), "torch_npu adds it"),
-            Patch(on(dist, "init_process_group"), distributed.initialising_on_gloo, "hccl and nccl run on gloo"),
-            Patch(
-                on(dist.ProcessGroup, *torch_internals.reductions_without_average()),
-                collectives.averaging_by_sum,
-                "hccl has ReduceOp.AVG, and an older gloo does not",
-            ),
-            Patch(on(dist, "new_group"), distributed.grouping_on_gloo, "hccl and nccl run on gloo"),
-            Patch(
-                on(torch.nn.parallel.DistributedDataParallel, "__init__"),
-                distributed.wrapping_on_one_device,
-                "any index means the one device, and the reducer needs pinned memory",
-            ),
-        ]
-    return patches
+
+
+def distributed_table(after_new_group: Callable[[], None]) -> list[Patch]:
+    """For a PyTorch that was built with torch.distributed."""
+    from opdispatch.npu.compat.distributed import creation
+    from opdispatch.npu.torch_internals import distributed
+
+    return [
+        Patch(on(dist, "is_hccl_available"), by(lambda: True), "torch_npu adds it"),
+        Patch([distributed.GROUP_MAKER], partial(creation.making_group, after_new_group), "our group stands for hccl"),
+        Patch(distributed.INITIALISERS, creation.initialising, "--world-size replaces the rank and the store"),
+        Patch([distributed.RENDEZVOUS], creation.meeting_nobody, "under --world-size there is nobody to wait for"),
+        Patch(
+            on(sys.modules["torch.multiprocessing.spawn"], "start_processes")
+            + on(torch.multiprocessing, "start_processes"),
+            creation.spawning_first_rank,
+            "--world-size runs rank 0 alone",
+        ),
+        Patch(on(dist.DeviceMesh, "__init__"), wrappers.meshing_on_device, "it may say cuda"),
+        Patch(
+            on(torch.nn.parallel.DistributedDataParallel, "__init__"),
+            wrappers.wrapping_on_one_device,
+            "any index means the one device, and the reducer needs pinned memory",
+        ),
+    ]
+
+
+def sharding_table() -> list[Patch]:
+    """These wait for the first process group, as their modules are slow to import."""
+    from torch.distributed.fsdp import FullyShardedDataParallel
+
+    from opdispatch.npu.compat.distributed import seeds
+    from opdispatch.npu.torch_internals import distributed
+
+    tracker_class, tracker = distributed.sharding_attributes()
+    return [
+        Patch([tracker_class], by(seeds.ShardSeeds), "the device's generator has no offset to give each shard"),
+        Patch([tracker], by(None), "the one that a check makes ends with it"),
+        Patch(on(torch_npu_api, "current_device"), wrappers.first_for_pytorch, "sharding compares devices' indices"),
+        Patch(on(FullyShardedDataParallel, "__init__"), wrappers.sharding_on_one_device, "any index means the device"),
+    ]
 
 
 def _namesake_in_torch_npu(original: requests.Function) -> requests.Function:
@@ -156,3 +181,14 @@ def apply(stack: contextlib.ExitStack) -> None:
     """Apply the table, and let `torch_npu` be imported, until the stack closes."""
     stack.enter_context(import_hook.importable())
     patching.apply(table(), stack)
+    if not dist.is_available():
+        return
+
+    @cache
+    def prepare_for_sharding() -> None:
+        torch_internals.register_sharding_copies()
+        patching.apply(sharding_table(), stack)
+
+    patching.apply(distributed_table(prepare_for_sharding), stack)
+    if dist.is_initialized():
+        prepare_for_sharding()

@@ -30,7 +30,7 @@ _DRAWBACKS: dict[Kind, str] = {
 _advice: BoundedCache[Hashable, list[str | None]] = BoundedCache(4096)
 
 
-def _upgrade_text(now: Release, later: Release) -> str:
+def upgrade_text(now: Release, later: Release) -> str:
     if later.name == now.name:
         return "upgrade to CANN's latest sources" if later.cann == LATEST else f"upgrade to CANN {later.cann}"
     if later.name == LATEST:
@@ -77,7 +77,7 @@ def _search(verdict: Verdict, aten: AtenOp, arguments: Arguments, target: Target
         later = judge(steps_of(aten, arguments, upgraded), upgraded, find_fix=no_fix)
         for position, note in list(uncured.items()):
             if _cures(note, verdict, later):
-                advice[position] = _upgrade_text(target.release, upgraded.release) + _drawback(note, later)
+                advice[position] = upgrade_text(target.release, upgraded.release) + _drawback(note, later)
                 del uncured[position]
     return advice
 

@@ -157,11 +157,8 @@ def collectives() -> list[str]:
     return [name for name in torch._C._dispatch_get_registrations_for_dispatch_key(KEY) if name.startswith("c10d::")]
 
 
-def finished_work(results: list[torch.Tensor]) -> Any:
-    """What a collective gives back, for one that is done."""
-    future: Any = torch.futures.Future()
-    future.set_result(results)
-    return torch._C._distributed_c10d._create_work_from_future(future)
+def register_sharding_copies() -> None:
+    versions.register_sharding_copies(KEY)
 
 
 def register_fallback(kernel: Callable[..., Any], key: str = KEY) -> None:
@@ -240,6 +237,11 @@ def cpu_kernel(op: Any) -> Callable[..., Any]:
 
 def has_host_kernel(name: str) -> bool:
     return torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU")
+
+
+def has_memory(tensor: torch.Tensor) -> bool:
+    """Whether this is a device tensor, and not one that only wraps others, as a DTensor does."""
+    return tensor.is_npu and hasattr(tensor.untyped_storage(), "memory")
 
 
 def memory_of(tensor: torch.Tensor) -> Memory:

@@ -126,48 +126,20 @@ def host_empty_strided() -> Callable[..., torch.Tensor]:
     return functools.partial(kernel.call_boxed, torch._C.DispatchKeySet(_CPU))
 
 
-def _has_older_gloo() -> bool:
-    """Whether gloo lacks ReduceOp.AVG and the reduce_scatter of lists, which came with this option."""
-    return not hasattr(torch.distributed.AllreduceOptions, "asyncOp")
+def fake_backend(fake_process_group: Any, rank: int, size: int) -> Any:
+    create = getattr(fake_process_group, "_create_internal", fake_process_group)
+    return create(rank, size)
 
 
-def reductions_without_average() -> list[str]:
-    """The methods of a process group that need to be told how to average."""
-    if not _has_older_gloo():
-        return []
-    scattering = ["reduce_scatter", "_reduce_scatter_base", "reduce_scatter_tensor_coalesced"]
-    return ["allreduce", "allreduce_coalesced", "reduce", *scattering]
+def register_sharding_copies(key: str) -> None:
+    """FSDP2's copies round its collectives. An older PyTorch enters them for its own devices only."""
+    from torch.distributed.fsdp._fully_shard import _fsdp_collectives as fsdp
 
-
-def _reduce_all_and_keep_own(
-    outputs: list[torch.Tensor], inputs: list[list[torch.Tensor]], group: Any, reduction: Any, timeout: int
-) -> tuple[list[torch.Tensor], Any]:
-    shares = [share.clone() for share in inputs[0]]
-    for share in shares:
-        _, work = torch.ops.c10d.allreduce_([share], group, reduction, None, timeout)
-        torch.distributed.Work.unbox(work).wait()
-    outputs[0].copy_(shares[torch.distributed.ProcessGroup.unbox(group).rank()])
-    return outputs, work
-
-
-def _exchange_as_one_tensor(
-    outputs: list[torch.Tensor], inputs: list[torch.Tensor], group: Any, *options: Any
-) -> tuple[list[torch.Tensor], Any]:
-    """The all_to_all of lists. Gloo has it only in newer versions, and nothing shows which, so all use this."""
-    output_sizes, input_sizes = [x.numel() for x in outputs], [x.numel() for x in inputs]
-    sent = torch.cat([x.flatten() for x in inputs])
-    received = sent.new_empty(sum(output_sizes))
-    work = torch.ops.c10d.alltoall_base_(received, sent, group, output_sizes, input_sizes, *options)
-    torch.distributed.Work.unbox(work).wait()
-    for output, part in zip(outputs, received.split(output_sizes), strict=True):
-        output.copy_(part.view(output.shape))
-    return outputs, work
-
-
-def host_collective(op: Any) -> Callable[..., Any]:
-    """What runs an op of torch.distributed on gloo."""
-    if op.name() == "c10d::alltoall_":
-        return _exchange_as_one_tensor
-    if op.name() == "c10d::reduce_scatter_" and _has_older_gloo():
-        return _reduce_all_and_keep_own
-    return op
+    kernels = {
+        "all_gather_copy_in": fsdp.all_gather_copy_in_cuda,
+        "split_with_sizes_copy": fsdp.split_with_sizes_copy,
+        "chunk_cat": fsdp.chunk_cat,
+    }
+    for name, kernel in kernels.items():
+        if not torch._C._dispatch_has_kernel_for_dispatch_key(f"fsdp::{name}", key):
+            fsdp.lib.impl(name, kernel, key)

@@ -6,12 +6,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from opdispatch.registry.aten.hccl import HcclRules
 from opdispatch.registry.options.base import NO_LIMIT, Count, Dtypes, Limit, Positive, Settings, dtype_list, rule
 
 AutocastPolicy = Literal["lower", "float32", "float32_result", "widest", "refused"]
 
 
-class Behaviour(Settings):
+class Behaviour(HcclRules):
     """What differs by chip. The dtype lists stand under `dtypes`, and the rest under `rules`."""
 
     # torch.npu

@@ -3,6 +3,8 @@ aten:
   rules:
     has_compatibility_switch: false
     private_formats: {910b: true}
+  dtypes:
+    hccl_premul_sum_dtypes: none
   lists:
     kept_whole: +cdist dropout dropout_ to.device to.dtype to.other
     aclop: +__ilshift__.Scalar __ilshift__.Tensor __irshift__.Scalar __irshift__.Tensor __lshift__.Scalar
