@@ -98,47 +98,6 @@ if __name__ == "__main__":
     assert done.returncode == 1 and [each["count"] for each in report["findings"] if each["kind"] == "aicpu"] == [3]
 
 
-def test_two_ranks_of_ddp(tmp_path):
-    script = f"""{HEAD}
-import os, torch.distributed as dist
-rank = int(os.environ["LOCAL_RANK"])
-torch.npu.set_device(rank)
-dist.init_process_group("hccl")
-torch.manual_seed(rank)
-layers = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.BatchNorm1d(8), torch.nn.Linear(8, 2)).to(f"npu:{{rank}}")
-model = torch.nn.parallel.DistributedDataParallel(layers, device_ids=[rank], find_unused_parameters=True)
-optimizer = torch.optim.SGD(model.parameters(), 0.1)
-first = layers[0].weight.tolist()
-for _ in range(3):
-    optimizer.zero_grad()
-    model(torch.randn(5, 4)).square().mean().backward()
-    optimizer.step()
-gathered, names = [torch.empty_like(layers[0].weight) for _ in range(2)], [None, None]
-dist.all_gather(gathered, layers[0].weight.detach())
-dist.all_gather_object(names, rank)
-assert gathered[0].tolist() == gathered[1].tolist() != first and names == [0, 1]
-total = torch.tensor([rank + 1.0]).npu()
-dist.all_reduce(total, dist.ReduceOp.AVG)
-assert total.item() == 1.5
-shares = torch.tensor([2.0 * rank, 4.0 * rank]).npu()
-dist.reduce_scatter(total, list(shares.split(1)), dist.ReduceOp.AVG)
-assert total.item() == rank + 1
-dist.reduce_scatter_tensor(total.zero_(), shares, dist.ReduceOp.AVG)
-assert total.item() == rank + 1
-received = [torch.empty(1).npu() for _ in range(2)]
-dist.all_to_all(received, list(shares.split(1)))
-assert [each.item() for each in received] == [0, 2 * rank + 2]
-torch.tensor([2, 1]).npu().sort()
-dist.barrier()
-dist.destroy_process_group()
-"""
-    launcher = ["torchrun", "--nproc-per-node", "2", "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-    done, report = checked(tmp_path, script, launcher=[*launcher, "--local-addr", "127.0.0.1"])
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert [(each["count"], each["ranks"]) for each in report["findings"] if each["kind"] == "aicpu"] == [(2, [0, 1])]
-    assert "c10d::allreduce_" in {each["aten"] for each in report["findings"] if each["kind"] == "not_modelled"}
-
-
 def test_spawned_ranks_with_shapes_only(tmp_path):
     script = f"""{HEAD}
 import torch.distributed as dist

@@ -47,6 +47,7 @@ class Child:
             self.session = Session(
                 Choice(target, settings["release_reason"]), settings["compute"], memory=settings["memory"]
             )
+            self.session.world_size = settings["world_size"]
             self.session.after_new_finding = self.send_new_finding
             self.restart()
             self.send_before_any_exit()

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 
 from opdispatch import installed_torch
-from opdispatch.checking import real_torch_npu, release_choice
+from opdispatch.checking import lone_rank, real_torch_npu, release_choice
 from opdispatch.reports.model import Report
 from opdispatch.reports.session import Session, parse_size
 
@@ -28,12 +28,16 @@ def check(
     memory: int | str | None = None,
     release: str | None = None,
     cann: str | None = None,
+    world_size: int | None = None,
 ) -> Iterator[Report]:
     """Give the whole process a simulated `npu` device, and report on what runs on it.
 
     With `strict`, a refusal raises a DispatchError at the calling line, as the chip would.
     Without `release`, it takes that of a check round it, or else the one that fits what is installed.
+    With `world_size`, the process is rank 0 of so many, and the others are made up.
     """
+    if world_size is not None:
+        lone_rank.require_valid(world_size)
     size = parse_size(memory) if isinstance(memory, str) else memory
     _require_torch()
     real_torch_npu.require_not_imported()
@@ -45,6 +49,8 @@ def check(
             outer = state.current_session()
             choice = release_choice.choose(arch, release, cann, outer.choice if outer else None)
             session = Session(choice, compute, strict, size)
+            session.world_size = session.run.world_size = world_size
+            stack.enter_context(lone_rank.in_environment(world_size))
             if outer is None and real_torch_npu.installed_version("torch_npu"):
                 stack.enter_context(real_torch_npu.hidden_from_children())
             stack.enter_context(simulating(session))

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opdispatch import registry
-from opdispatch.checking import link, real_torch_npu
+from opdispatch.checking import link, lone_rank, real_torch_npu
 from opdispatch.checking.command_lines import RUNNER
 from opdispatch.checking.family import POLL_SECONDS, Family
 from opdispatch.checking.inbox import Inbox
@@ -38,6 +38,7 @@ class Options:
     timeout: float | None
     memory: int | None
     trace: bool
+    world_size: int | None = None
 
 
 def _environment(choice: Choice, options: Options, inbox: Inbox) -> dict[str, str]:
@@ -52,6 +53,7 @@ def _environment(choice: Choice, options: Options, inbox: Inbox) -> dict[str, st
     settings = {"arch": arch, "variables": [link.VARIABLE, *variables], **inbox.link_settings(), **vars(options)}
     settings |= {"release": target.release.asked, "cann": target.release.asked_cann, "release_reason": choice.reason}
     search_path = with_boot_folder(os.environ.get("PYTHONPATH"))
+    variables |= lone_rank.variables(options.world_size)
     return os.environ | variables | {link.VARIABLE: json.dumps(settings), "PYTHONPATH": search_path}
 
 
@@ -150,6 +152,7 @@ def _run_once(arguments: Sequence[str], choice: Choice, options: Options) -> tup
     run.exit_status = family.script.returncode
     run.gaps = inbox.gaps
     choice.enter_in(run)
+    run.world_size = options.world_size
     return findings, run, inbox.traces()
 
 

@@ -64,6 +64,7 @@ def check(
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many optimiser steps.")] = None,
     timeout: Annotated[float | None, typer.Option(min=0, help="Stop after this many seconds.")] = None,
     memory: Annotated[str | None, typer.Option(help="The device's memory, such as 64GiB; more is a refusal.")] = None,
+    world_size: Annotated[int | None, typer.Option(help="Run rank 0 of so many, and make the others up.")] = None,
     fail_on: Annotated[str, typer.Option(help="The kinds of finding that give status 1, or none.")] = "refused",
     baseline: Annotated[Path | None, typer.Option(help="An earlier report, whose findings do not count.")] = None,
     overlays: RegistryFiles = None,
@@ -75,7 +76,7 @@ def check(
     The script really runs, and writes the files that it would write.
     """
     from opdispatch import installed_torch
-    from opdispatch.checking import parent, release_choice
+    from opdispatch.checking import lone_rank, parent, release_choice
     from opdispatch.checking.launching import python_arguments
     from opdispatch.reports.html import page
     from opdispatch.reports.model import Report, mark_known
@@ -85,11 +86,16 @@ def check(
     from opdispatch.reports.verdict import exit_status, parse_kinds
 
     arguments = python_arguments(command)
+    if world_size is not None:
+        lone_rank.require_valid(world_size)
+        lone_rank.require_no_launcher(arguments)
     failing_kinds = parse_kinds(fail_on)
     if compute not in COMPUTE_MODES:
         raise unknown("compute mode", compute, COMPUTE_MODES)
     choices = [release_choice.choose(chip, release, cann) for chip in _chips(arch)]
-    options = parent.Options(compute, steps, timeout, parse_size(memory) if memory else None, trace=bool(trace or html))
+    options = parent.Options(
+        compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html), world_size
+    )
     known = Report.load(baseline) if baseline else None
     files.require_writable([report, html, trace], spared=[Path(arguments[0])])
     if warning := installed_torch.prepare():

@@ -90,6 +90,7 @@ class Run:
     release: str | None = None  # of torch_npu; None in a report from before releases
     cann: str | None = None
     release_reason: str | None = None  # why it was chosen, in words
+    world_size: int | None = None  # where only rank 0 of so many was run
     peak_parts: PeakParts | None = None  # None if the run has no peak, and in an older report
 
 

@@ -130,9 +130,6 @@ class Session:
         if all(caveat.text != text for caveat in self.run.caveats):
             self.run.caveats = folded([*self.run.caveats, Caveat(text, stake, count=0)])
 
-    def note_lone_rank(self, rank: int, world_size: int) -> None:
-        self.add_caveat(f"only rank {rank} of {world_size} was seen, and values from the others are made up", "refusal")
-
     def _new_finding(self, note: Note, aten: str | None, site: sites.Site) -> Finding:
         place = sites.place(site)
         rank = self.rank or os.environ.get("RANK", "")

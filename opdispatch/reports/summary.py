@@ -83,6 +83,8 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
         yield f"Left out: {counted(len(known), 'finding')} that the baseline has."
     if not run.used_device:
         return
+    if run.world_size:
+        yield f"Only rank 0 of {run.world_size} was seen, and values from the others are made up."
     if run.peak_at:
         yield f"Device memory peaks at {size_text(run.peak_bytes)} or more, at {run.peak_at.file}:{run.peak_at.line}."
     if (parts := run.peak_parts) and parts.other < run.peak_bytes:

@@ -141,6 +141,13 @@ def training():
         torch.testing.assert_close(weights, expected, atol=error, rtol=0)
 
 
+def buffers():
+    norm = nn.parallel.DistributedDataParallel(nn.BatchNorm1d(2).to(DEVICE))
+    norm(npu([[RANK, 0], [RANK, 0]]) + 1).sum().backward()
+    norm.eval()(npu([[0, 0]]))
+    torch.testing.assert_close(norm.module.running_mean.cpu(), torch.tensor([0.1, 0.1]))  # rank 0's
+
+
 def random_shards():
     torch.manual_seed(RANK)
     layer = fully_shard(nn.Linear(8, 8, device="meta")).to_empty(device=DEVICE)
@@ -157,7 +164,7 @@ def random_shards():
 
 torch.npu.set_device(RANK)
 dist.init_process_group("hccl", device_id=torch.device(DEVICE))
-for part in (reductions, movements, subgroups, refusals, training, random_shards):
+for part in (reductions, movements, subgroups, refusals, training, buffers, random_shards):
     part()
 dist.barrier()
 dist.destroy_process_group()

@@ -65,7 +65,7 @@ def initialising(original: Function) -> Function:
 def marking_placeholders(original: Function) -> Function:
     def item(tensor: torch.Tensor) -> Any:
         value = original(tensor)
-        is_unknown = tensor.is_npu and isinstance(value, float) and torch_internals.memory_of(tensor).is_placeholder
-        return shape_only.Placeholder(value) if is_unknown else value
+        is_unknown = any(memory.is_placeholder for memory in torch_internals.memories_under(tensor))
+        return shape_only.Placeholder(value) if is_unknown and isinstance(value, float) else value
 
     return item

@@ -44,9 +44,7 @@ below_autograd = torch._C._AutoDispatchBelowAutograd
 no_autocast = torch._C._DisableAutocast
 next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr  # the number that the next autograd node will get
 
-host_collective = versions.host_collective
 lacks_kernel = versions.lacks_kernel
-reductions_without_average = versions.reductions_without_average
 
 read_scalar = aten._local_scalar_dense.default
 unfused_attention = aten._scaled_dot_product_attention_math

@@ -68,7 +68,8 @@ def _note_world(group: Group) -> None:
     for session in state.device.sessions:
         session.rank = str(group.rank())
         if group.backends.is_fake and group.size() > 1:
-            session.note_lone_rank(group.rank(), group.size())
+            seen = f"only rank {group.rank()} of {group.size()} was seen"
+            session.add_caveat(f"{seen}; the others may make other calls, or need more memory", "refusal")
 
 
 def initialising(original: Function) -> Function:
