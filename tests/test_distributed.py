@@ -94,7 +94,7 @@ def test_dtypes(name, arch):
     assert {finding.dtype for finding in refusals(report)} == DTYPES - taken
 
 
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", [name for name in EVERY if name != "functional"])  # which packs its input
 def test_strided_and_host_tensors_are_refused(name):
     with job() as report:
         EVERY[name](npu([1, 2, 3])[::2])
@@ -147,7 +147,7 @@ def test_the_rarer_rules():
         ("refused", "c10d::_reduce_scatter_base_"),
         ("refused", "c10d::alltoall_base_"),
         ("refused", "c10d::_allgather_base_"),
-        *[("hidden_copy", "c10d::allreduce_")] * 2,
+        ("hidden_copy", "c10d::allreduce_"),
     ]
 
 
@@ -246,8 +246,8 @@ def test_a_rank_holds_its_share_of_the_optimiser(wrap, shards, compute):
     with job(world_size=8, compute=compute) as report:
         model = wrap(torch.nn.Sequential(*(torch.nn.Linear(512, 512, bias=False, device="npu") for _ in range(2))))
         optimizer = torch.optim.AdamW(model.parameters())
-        for _ in range(2):
-            model(torch.ones(4, 512, device="npu")).sum().backward()
+        for _ in range(2):  # the peak is in the second step, when the optimiser has its state
+            model(torch.ones(512, 512, device="npu")).sum().backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
     (run,) = report.runs

@@ -102,7 +102,7 @@ def network():
 
 
 def trained(model, batches):
-    optimizer = torch.optim.AdamW(model.parameters(), 0.01)
+    optimizer = torch.optim.SGD(model.parameters(), 0.2, momentum=0.9)
     for batch in batches:
         optimizer.zero_grad()
         model(batch).float().square().mean().backward()
@@ -133,9 +133,9 @@ def training():
 
     torch.testing.assert_close(whole_weights(trained(sharded(network()), own)), expected)
     mixed = sharded(network(), mp_policy=MixedPrecisionPolicy(torch.bfloat16, torch.float32))
-    torch.testing.assert_close(whole_weights(trained(mixed, own)), expected, atol=0.02, rtol=0)
+    torch.testing.assert_close(whole_weights(trained(mixed, own)), expected, atol=0.01, rtol=0)
 
-    for precision, error in ((None, 1e-5), (MixedPrecision(torch.bfloat16), 0.02)):
+    for precision, error in ((None, 1e-5), (MixedPrecision(torch.bfloat16), 0.01)):
         flat = trained(FullyShardedDataParallel(network(), device_id=RANK, mixed_precision=precision), own)
         weights = [weight.cpu() for weight in flat.state_dict().values()]
         torch.testing.assert_close(weights, expected, atol=error, rtol=0)
