@@ -152,7 +152,7 @@ def random_shards():
     torch.manual_seed(RANK)
     layer = fully_shard(nn.Linear(8, 8, device="meta")).to_empty(device=DEVICE)
     layer.reset_parameters()
-    weight = layer.weight.full_tensor().cpu()
+    weight = layer.weight.detach().full_tensor().cpu()
     assert weight.abs().max() <= 8**-0.5 and weight.unique().numel() == 64
     mesh = init_device_mesh("npu", (2, 1), mesh_dim_names=("replicas", "shards"))
     replica = randn(4, device_mesh=mesh, placements=[Replicate(), Shard(0)]).to_local()
