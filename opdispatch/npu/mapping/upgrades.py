@@ -100,5 +100,5 @@ def fix_for_own_kernel(fix: str, overload: str, target: Target) -> str:
     """For a fault in torch_npu's own kernel, which the first release that leaves the overload to PyTorch cures."""
     for upgraded in target.later_releases():
         if not upgraded.aten.route(overload).is_registered:
-            return _with_upgrade(fix, _upgrade_text(target.release, upgraded.release))
+            return _with_upgrade(fix, upgrade_text(target.release, upgraded.release))
     return fix
