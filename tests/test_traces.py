@@ -12,6 +12,7 @@ from helpers import cli, sample
 import opdispatch as od
 from opdispatch import registry
 from opdispatch.traces import diff
+from opdispatch.traces.model import Transfer
 
 HOSTILE = '=cmd|"x"\x1b[2J[bold]</script><img src=x>_a'
 PROFILE = '''\
@@ -265,6 +266,13 @@ def test_attributes_and_formats_are_saved_only_where_there_are_some(tmp_path):
     loaded = od.Trace.load(path).launches
     assert loaded == trace.launches
     assert [type(value) for _, value in loaded[0].attributes] == [int, tuple, bool, float, str]
+
+
+def test_transfers_are_shown(tmp_path):
+    path = tmp_path / "run.json"
+    od.Trace(transfers=[Transfer("cuda:0", "cpu", 6, 0), Transfer("cpu", "cuda:0", 4, 0)]).save(path)
+    assert "2 transfers between host and GPU" in cli("trace", "show", path)[1]
+    assert "transfer before #1: 6 bytes from cuda:0 to cpu" in cli("trace", "show", path, "--list")[1]
 
 
 def test_attributes_and_formats_are_shown(tmp_path, saved):

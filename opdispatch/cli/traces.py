@@ -62,7 +62,7 @@ def show(
     """Sum up where a trace's time and bytes went, or list its launches."""
     from opdispatch.traces import filters, parts
     from opdispatch.traces.summary import spans
-    from opdispatch.traces.views import launch_rows, summary_view
+    from opdispatch.traces.views import launch_rows, summary_view, transfers_view
 
     groupings = _groupings(by)
     (trace,) = parts.selected([opdispatch.Trace.load(file)], device, step)
@@ -70,11 +70,13 @@ def show(
     kept = filters.Filter(op or (), kernel or (), core or (), archs, only_hidden=hidden).apply(trace)
     if listed:
         _print(aligned(launch_rows(kept, trace.clock)))
+        _print(map(str, trace.transfers))
         return
     if 0 < len(kept) <= LISTED_UP_TO:
         _print([*aligned(launch_rows(kept, trace.clock)), ""])
     times = spans(trace.launches)
-    show_views(*summary_view([(launch, times[number - 1]) for number, launch in kept], trace.clock, groupings))
+    timed = [(launch, times[number - 1]) for number, launch in kept]
+    show_views(*summary_view(timed, trace.clock, groupings), *transfers_view(trace.transfers))
 
 
 @app.command()

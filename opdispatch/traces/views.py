@@ -25,6 +25,7 @@ from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by
 
 if TYPE_CHECKING:
     from opdispatch.traces.diff import Change, Difference
+    from opdispatch.traces.model import Transfer
     from opdispatch.traces.profile_import import Imported
 
 MOST_ROWS = 100
@@ -99,6 +100,12 @@ def summary_view(timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[
     for chip, on_chip in by_chip.items():
         views += _chip_summary(parts.chip_name(*chip), on_chip, clock, by)
     return [*views, *several_view([launch for launch, _ in timed]), plain(CLOCK_NOTES[clock], "dim")]
+
+
+def transfers_view(transfers: Sequence["Transfer"]) -> Iterator[RenderableType]:
+    if transfers:
+        copies, size = counted(len(transfers), "transfer"), size_text(sum(x.nbytes for x in transfers))
+        yield plain(f"The whole trace has {copies} between host and GPU, of {size}; --list shows each.")
 
 
 def import_view(imported: "Imported", kept: Sequence[Launch]) -> Iterator[RenderableType]:
