@@ -13,6 +13,7 @@ from helpers import assert_same, generic_kernels, sample
 import opdispatch as od
 from opdispatch.api import dispatch
 from opdispatch.runtime.backends import devices, dlpack
+from opdispatch.runtime.backends.cuda import foreign
 
 pytestmark = [needs_gpu, pytest.mark.usefixtures("quick_switches")]
 needs_cuda_torch = pytest.mark.skipif(IS_SIMULATED or not torch.cuda.is_available(), reason="PyTorch has no GPU")
@@ -73,6 +74,43 @@ def test_a_producers_stream_is_waited_for_and_then_waits(monkeypatch):
     assert orders == [(77, 1), (1, 77), (1, 88)]
 
 
+def test_a_tensor_follows_its_producer_to_another_stream(monkeypatch):
+    gpu, orders = devices.named("cuda").gpu, []
+    monkeypatch.setattr(gpu, "order", lambda earlier, later: orders.append((earlier, later)))
+    producer = ByInterface(on_gpu(X), stream=77)
+    tensor = od.Tensor(producer)
+    producer.__cuda_array_interface__["stream"] = 78
+    od.execute("Neg", tensor)
+    assert orders == [(78, 1), (1, 78)]
+
+
+def test_a_pytorch_tensor_is_read_with_its_own_devices_stream(monkeypatch):
+    """One on the host stands in, and no kernel runs."""
+    backend, tensor = devices.named("cuda"), torch.ones(3, 4, dtype=torch.bfloat16)[1:].T
+    streams = {tensor.device: SimpleNamespace(cuda_stream=0)}
+    monkeypatch.setattr(foreign, "backend_of", lambda ordinal: backend)
+    monkeypatch.setattr(torch.cuda, "current_stream", streams.get)
+    array = foreign.adopted(tensor)
+    assert (array.address, array.spec) == (tensor.data_ptr(), od.TensorSpec((4, 2), "bfloat16", (1, 4)))
+    assert array.queue() == 1
+    streams[tensor.device].cuda_stream = 77
+    assert array.queue() == 77
+
+
+@pytest.mark.parametrize(
+    ("tensor", "message"),
+    [
+        (torch.ones(2, requires_grad=True), "detach"),
+        (torch.ones(2, dtype=torch.complex64).conj(), "resolve_conj"),
+        (torch.ones(2).to_sparse(), "sparse"),
+        (torch.empty(2, dtype=torch.float8_e4m3fnuz), "no dtype float8_e4m3fnuz"),
+    ],
+)
+def test_pytorch_tensors_that_cannot_be_shared(tensor, message):
+    with pytest.raises(od.DispatchError, match=message):
+        foreign.adopted(tensor)
+
+
 def test_a_producer_lives_until_the_work_is_done(monkeypatch):
     backend, progress = devices.named("cuda"), SimpleNamespace(is_done=False)
     monkeypatch.setattr(backend.gpu, "milestone", lambda: lambda: progress.is_done)
@@ -90,7 +128,12 @@ def test_a_producer_lives_until_the_work_is_done(monkeypatch):
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"mask": 1}, "has a mask"), ({"typestr": ">f4"}, "byte order"), ({"strides": (6, 2)}, "whole elements")],
+    [
+        ({"mask": 1}, "has a mask"),
+        ({"typestr": ">f4"}, "byte order"),
+        ({"strides": (6, 2)}, "whole elements"),
+        ({"data": (0, False)}, "no memory"),
+    ],
 )
 def test_arrays_that_a_gpu_cannot_read(changes, message):
     with pytest.raises(od.DispatchError, match=message):

@@ -60,7 +60,7 @@ def calls(monkeypatch):
 def test_a_call_from_upload_to_download(calls):
     backend = CudaBackend(DriverGpu(0), 0)
     x = backend.from_host(np.ones(4096, "float32"))
-    x.queue = 77
+    x.queue = lambda: 77
     backend.to_host(od.execute("Neg", x))
     backend.synchronize()
     (image,) = calls["cuModuleLoadData"]

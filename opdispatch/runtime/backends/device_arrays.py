@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -42,7 +42,8 @@ def _flags(spec: TensorSpec, writeable: bool) -> Flags:
 class DeviceArray:
     """A view of a device's memory. Other libraries take it with no copy, and `Tensor(array).to("cpu")` reads it.
 
-    `owner` keeps the memory alive. `queue` is the back end's note of where the owner's own work on it is queued.
+    `owner` keeps the memory alive. `queue` tells the back end where a foreign owner now queues its work. It is asked
+    at each use, as a Tensor may outlive the stream on which it was made.
     """
 
     __slots__ = ("__weakref__", "address", "backend", "owner", "queue", "spec", "writeable")
@@ -54,7 +55,7 @@ class DeviceArray:
         spec: TensorSpec,
         owner: Any,
         writeable: bool = True,
-        queue: Any = None,
+        queue: Callable[[], int] | None = None,
     ) -> None:
         self.backend = backend
         self.address = address

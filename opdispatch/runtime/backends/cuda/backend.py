@@ -198,7 +198,7 @@ class CudaBackend(DeviceBackend):
 
     @contextlib.contextmanager
     def using(self, used: Sequence[DeviceArray]) -> Iterator[None]:
-        streams = {array.queue for array in used} - {None, OUR_STREAM}
+        streams = {array.queue() for array in used if array.queue} - {OUR_STREAM}
         for stream in streams - {NO_STREAM}:
             self.gpu.order(stream, OUR_STREAM)
         try:
@@ -222,8 +222,9 @@ class CudaBackend(DeviceBackend):
         self._release_finished()
 
     def hand_over(self, array: DeviceArray, stream: int | None) -> None:
-        if array.queue not in (None, OUR_STREAM, NO_STREAM):
-            self.gpu.order(array.queue, OUR_STREAM)
+        producers_stream = array.queue() if array.queue else OUR_STREAM
+        if producers_stream not in (OUR_STREAM, NO_STREAM):
+            self.gpu.order(producers_stream, OUR_STREAM)
         if stream in (None, 0, OUR_STREAM):
             return
         if stream != NO_STREAM:

@@ -30,6 +30,14 @@ def _checked(returned: tuple[Any, ...]) -> Any:
     raise DispatchError(f"the CUDA driver failed with {status.name}")
 
 
+def _has_happened(event: Any) -> tuple[Any, bool]:
+    """As a binding would say it, if it did not count "not yet" as a failure."""
+    (status,) = driver.cuEventQuery(event)
+    if status == Status.CUDA_ERROR_NOT_READY:
+        return Status.CUDA_SUCCESS, False
+    return status, True
+
+
 def device_count() -> int:
     try:
         _checked(driver.cuInit(0))
@@ -122,8 +130,7 @@ class DriverGpu(Gpu):
         event = self._recorded(OUR_STREAM)
 
         def is_reached() -> bool:
-            (status,) = driver.cuEventQuery(event)
-            if status == Status.CUDA_ERROR_NOT_READY:
+            if not self._call(_has_happened, event):
                 return False
             self._spare_events.append(event)
             return True

@@ -62,23 +62,37 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def adopted(value: Any) -> DeviceArray:
-    """Its `queue` is the producer's stream: OUR_STREAM if it names none, and NO_STREAM if DLPack hides it."""
+    """Its `queue` gives the producer's stream: OUR_STREAM if it names none, and NO_STREAM if DLPack hides it."""
     try:
         array = _from_torch(value) if _is_torch_tensor(value) else _from_protocols(value)
     except BufferError as error:
         raise DispatchError(f"its library cannot share it: {error}") from None
+    if array.size and not array.address:  # a kernel's fault would spoil the GPU for the whole process
+        raise DispatchError("it has a shape, but no memory")
     if array.size and array.address % ITEMSIZE[array.spec.dtype]:
         raise DispatchError("a GPU needs elements that are aligned to their size; copy the array first")
     return array
 
 
 def _from_torch(tensor: Any) -> DeviceArray:
-    """Its array interface names no stream, lacks bfloat16, and says nothing of a pending conjugation."""
-    if tensor.is_neg():
-        raise BufferError("it has a pending negation; call .resolve_neg()")
-    backend = backend_of(tensor.device.index)
-    stream = sys.modules["torch"].cuda.current_stream(tensor.device).cuda_stream
-    return DeviceArray(backend, *dlpack.borrow(tensor, NO_STREAM), queue=stream or OUR_STREAM)
+    """Read directly: its array interface names no stream and lacks bfloat16, and its DLPack serves one GPU only."""
+    torch = sys.modules["torch"]
+    if tensor.requires_grad:
+        raise BufferError("it requires grad, and PyTorch cannot follow this call; call .detach()")
+    if tensor.is_conj() or tensor.is_neg():
+        raise BufferError("it has a pending conjugation or negation; call .resolve_conj().resolve_neg()")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise BufferError("it is sparse or nested; make it dense first")
+    dtype, device = str(tensor.dtype).removeprefix("torch."), tensor.device
+    if dtype not in ITEMSIZE:
+        raise DispatchError(f"the chip has no dtype {dtype}")
+
+    def current_stream() -> int:
+        return torch.cuda.current_stream(device).cuda_stream or OUR_STREAM
+
+    spec = cached_spec(tuple(tensor.shape), dtype, tensor.stride())
+    storage = tensor.untyped_storage()  # which the tensor itself may swap for another
+    return DeviceArray(backend_of(device.index), tensor.data_ptr(), spec, storage, queue=current_stream)
 
 
 def _from_protocols(value: Any) -> DeviceArray:
@@ -88,12 +102,12 @@ def _from_protocols(value: Any) -> DeviceArray:
     except RuntimeError:  # JAX raises one for a dtype that the interface has no name for
         interface = None
     if interface is not None and not (has_dlpack and np.dtype(interface["typestr"]).kind == "V"):
-        return _from_interface(value, interface, interface.get("stream") or OUR_STREAM)
+        return _from_interface(value, interface)
     backend = backend_of(value.__dlpack_device__()[1])
-    return DeviceArray(backend, *dlpack.borrow(value, OUR_STREAM), queue=NO_STREAM)
+    return DeviceArray(backend, *dlpack.borrow(value, OUR_STREAM), queue=lambda: NO_STREAM)
 
 
-def _from_interface(value: Any, interface: dict[str, Any], stream: int) -> DeviceArray:
+def _from_interface(value: Any, interface: dict[str, Any]) -> DeviceArray:
     dtype = np.dtype(interface["typestr"])
     if dtype.kind == "V":  # a narrow float, which only the array itself can name
         dtype = np.dtype(getattr(value, "dtype", dtype))
@@ -105,7 +119,12 @@ def _from_interface(value: Any, interface: dict[str, Any], stream: int) -> Devic
     steps = None if strides is None else tuple(stride // dtype.itemsize for stride in strides)
     spec = cached_spec(tuple(interface["shape"]), arrays.name_of(dtype), steps)
     address, is_read_only = interface["data"]
-    return DeviceArray(backend_of(_ordinal_of(value, address)), address or 0, spec, value, not is_read_only, stream)
+    backend = backend_of(_ordinal_of(value, address))
+
+    def current_stream() -> int:
+        return value.__cuda_array_interface__.get("stream") or OUR_STREAM
+
+    return DeviceArray(backend, address or 0, spec, value, not is_read_only, current_stream)
 
 
 def _ordinal_of(value: Any, address: int | None) -> int:
