@@ -74,7 +74,7 @@ def awaited(x: torch.Tensor) -> torch.Tensor:
 
 def boxed_work(work: Any) -> Any:
     """For a kernel to return. It waits, as C++ would not keep the Python object alive."""
-    return _distributed_c10d._create_work_from_future(work.get_future()).boxed()
+    return torch._C._distributed_c10d._create_work_from_future(work.get_future()).boxed()
 
 
 def sharding_attributes() -> tuple[Attribute, Attribute]:

@@ -75,7 +75,7 @@ class Group(dist.ProcessGroup):
         self, backends: Backends, store: Any, rank: int, ranks: Sequence[int], timeout: timedelta | None
     ) -> None:
         size = len(ranks)
-        super().__init__(rank, size)  # type: ignore[call-arg,arg-type]
+        super().__init__(rank, size)
         self.backends, self.ranks = backends, ranks
         self.on_host: Any = None
         self._store = store
@@ -85,7 +85,7 @@ class Group(dist.ProcessGroup):
         if backends.is_fake:
             backend = distributed.fake_backend(rank, size)
         else:
-            backend = dist.ProcessGroupGloo(store, rank, size, timeout)  # type: ignore[arg-type]
+            backend = dist.ProcessGroupGloo(store, rank, size, timeout)
             if size > 1:
                 self._wire = Wire(backend)
             if "cpu" in backends.by_device:
@@ -168,7 +168,7 @@ class Group(dist.ProcessGroup):
     def all_to_all_single(
         self, output: Any, input: Any, output_splits: Any, input_splits: Any, opts: Any = None
     ) -> Work:
-        splits = {"output_splits": output_splits or (), "input_splits": input_splits or ()}
+        splits: dict[str, Any] = {"output_splits": output_splits or (), "input_splits": input_splits or ()}
         return self._start(calls.ALL_TO_ALL_SINGLE, output, input, **splits)
 
     @_or_on_gloo
@@ -183,7 +183,7 @@ class Group(dist.ProcessGroup):
     def recv_anysource(self, tensors: Any, tag: int = 0) -> Work:
         return self._start(calls.RECV, tensors, [], tag)
 
-    def barrier(self, opts: Any = None, timeout: Any = None) -> Any:  # type: ignore[override]
+    def barrier(self, opts: Any = None, timeout: Any = None) -> Any:
         if self.on_host is None:
             return self._start(calls.BARRIER, [], [])
         on_host = dist.BarrierOptions()  # with no device named

@@ -40,7 +40,7 @@ class Work(distributed.Work):
     def is_completed(self) -> bool:
         return self._thread is None or not self._thread.is_alive()
 
-    def wait(self, timeout: timedelta | None = None) -> bool:  # type: ignore[override]
+    def wait(self, timeout: timedelta | None = None) -> bool:
         if self._thread:
             self._thread.join(timeout.total_seconds() if timeout else None)
         if not self.is_completed():
@@ -76,5 +76,5 @@ class Batch(Work):
     def is_completed(self) -> bool:
         return all(member.is_completed() for member in self.members)
 
-    def wait(self, timeout: timedelta | None = None) -> bool:  # type: ignore[override]
+    def wait(self, timeout: timedelta | None = None) -> bool:
         return all(member.wait(timeout) for member in self.members)
