@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import opdispatch
-from opdispatch.cli import calls, checks, lookups, overlays, traces
+from opdispatch.cli import calls, checks, lookups, overlays, timing, traces
 from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.core.errors import DispatchError
 from opdispatch.output.statuses import ExitStatus
@@ -27,6 +27,8 @@ app.command()(lookups.dtypes)
 app.command(context_settings={"ignore_unknown_options": True})(calls.explain)
 app.command(context_settings={"ignore_unknown_options": True})(calls.run)
 app.command()(calls.warmup)
+traces.app.command()(timing.estimate)
+traces.app.command()(timing.calibrate)
 app.add_typer(traces.app, name="trace")
 app.add_typer(overlays.app, name="registry")
 

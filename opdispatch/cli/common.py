@@ -25,6 +25,10 @@ def _load_overlays(paths: list[Path] | None) -> list[Path] | None:
 
 
 Arch = Annotated[str | None, typer.Option(help="The architecture, by any of its names: 910b, A2, 310P3.")]
+SocName = Annotated[
+    str | None,
+    typer.Option("--soc", help="The chip's variant, for estimates of time: 910B1 to 910B4, or A3. By default 910B3."),
+]
 ReleaseName = Annotated[
     str | None,
     typer.Option("--release", help="The torch_npu release or its pip version: 7.3.0, 2.7.1.post2."),

@@ -106,6 +106,8 @@ class Launch:
     device: int | None = None  # these three are a profile's: the device's number,
     step: int | None = None  # the step that the script had marked,
     blocks: int | None = None  # and how many blocks the kernel ran in
+    estimate_ns: int | None = None  # the time model's, which never stands in duration_ns
+    soc: str | None = None  # the chip's variant, once an estimate was asked for
 
     @property
     def nbytes(self) -> int:

@@ -80,6 +80,19 @@ def time_text(nanoseconds: float) -> str:
     return f"{nanoseconds / 1e3:.1f} us"
 
 
+def estimate_text(nanoseconds: float) -> str:
+    """To two figures, which is more than an estimate can promise."""
+    rounded = float(f"{nanoseconds:.2g}")
+    for unit, size in (("s", 1e9), ("ms", 1e6)):
+        if rounded >= size:
+            return f"{rounded / size:,g} {unit}"
+    return f"{rounded / 1e3:g} us"
+
+
+def estimate_label(soc: str) -> str:
+    return f"estimated kernel time on {soc}, without gaps or communication"
+
+
 def microseconds_text(nanoseconds: int) -> str:
     """With every digit, which a float would not keep."""
     return f"{nanoseconds // 1000}.{nanoseconds % 1000:03}"

@@ -18,7 +18,8 @@ from opdispatch.registry.traits import Traits
 if TYPE_CHECKING:
     from opdispatch.registry.aten.facts import AtenFacts
     from opdispatch.registry.document import Document
-    from opdispatch.registry.schema import AtenEntry
+    from opdispatch.registry.schema import AtenEntry, TimingEntry
+    from opdispatch.registry.timing.facts import TimingFacts
 
 T = TypeVar("T")
 Chips = frozenset[str] | None  # None is every chip
@@ -127,6 +128,15 @@ class AtenSource:
     place: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class TimingSource:
+    """timing.yaml or an amendment of it, and where it was written."""
+
+    entry: "TimingEntry"
+    document: "Document"
+    place: tuple[str, ...] = ()
+
+
 def spelling(name: str) -> str:
     """An architecture's name without what people vary: case, separators and the word Ascend."""
     return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
@@ -147,11 +157,13 @@ class Registry:
         self.spellings: dict[str, str] = {}
         self.aten_deltas: tuple[Document, ...] = ()  # the release's files that have an `aten` section
         self.aten_amendments: tuple[AtenSource, ...] = ()  # the later overrides the earlier
+        self.timing_amendments: tuple[TimingSource, ...] = ()
         self.release = BASE_RELEASE
         self._built_in = self  # with no release's deltas and none of the user's changes
         self._changes: tuple[Callable[[Registry], None], ...] = ()  # the user's, in order
         self._by_release = {self.release: self}  # shared by the registries that have the same changes
         self.aten = functools.cache(self._aten)
+        self.timing = functools.cache(self._timing)
         self.dtypes = functools.cache(self._dtypes)
         self.options = functools.cache(self._options)
 
@@ -159,7 +171,7 @@ class Registry:
         """One that can be amended while calls still use this one."""
         copied = Registry()
         for name, value in vars(self).items():
-            if name not in ("aten", "dtypes", "options", "_by_release"):  # the copy has caches of its own
+            if name not in ("aten", "timing", "dtypes", "options", "_by_release"):  # the copy has caches of its own
                 setattr(copied, name, value if name == "_built_in" else copy.copy(value))
         return copied
 
@@ -192,6 +204,12 @@ class Registry:
         from opdispatch.registry.aten.loader import resolve
 
         return resolve(self, arch)
+
+    def _timing(self) -> "TimingFacts":
+        """The time model's data, which is read only here."""
+        from opdispatch.registry.timing.loader import resolve
+
+        return resolve(self)
 
     def _dtypes(self, listed: DtypeList, arch: Architecture) -> frozenset[str]:
         """The dtypes of a list on one chip."""

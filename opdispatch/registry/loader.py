@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from opdispatch.core.dtypes import DTYPES
 from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.registry.document import Document
-from opdispatch.registry.facts import Architecture, AtenSource, ByChip, Kernel, Op, Registry, spelling
+from opdispatch.registry.facts import Architecture, AtenSource, ByChip, Kernel, Op, Registry, TimingSource, spelling
 from opdispatch.registry.lists import ListReader, split
 from opdispatch.registry.options import Options, options_of
 from opdispatch.registry.schema import ArchitectureEntry, BuiltIn, KernelEntry, OpEntry, OpFacts, Overlay
@@ -89,6 +89,8 @@ def load_overlay(registry: Registry, path: Path) -> None:
     registry.apply(add_to)
     if any(file.content.aten for file in files):
         registry.aten(registry.architecture(registry.default_architecture))  # finds the mistakes for every chip
+    if any(file.content.timing for file in files):
+        registry.timing()
 
 
 def _arguments(op: Op) -> list[str]:
@@ -129,6 +131,8 @@ class _Loader(ListReader):
                     add(name, entry)
         if file.aten:
             registry.aten_amendments += (AtenSource(file.aten, self.document, ("aten",)),)
+        if file.timing:
+            registry.timing_amendments += (TimingSource(file.timing, self.document, ("timing",)),)
         if file.default_architecture:
             with self.at("default_architecture"):
                 registry.default_architecture = registry.architecture(file.default_architecture).name

@@ -1,7 +1,7 @@
 """What a registry file may hold. docs/registry.md explains it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
@@ -106,6 +106,56 @@ class AtenEntry(_Sourced):
     ops: dict[str, Words] = Field({}, description="By aclnn op, the aten overloads that call it.")
 
 
+_Figure = Annotated[float, Field(ge=1e-6, le=1e9)]
+WorkKind = Literal[
+    "stream", "write", "clear", "update", "gather", "index", "scatter", "permute", "rows", "window",
+    "matmul", "convolution", "attention",
+]  # fmt: skip
+
+
+class SocEntry(_Entry):
+    """A variant of a chip, and its peak rates."""
+
+    arch: str | None = None
+    aliases: list[str] | None = Field(None, description="Other names; one that ends in * is a prefix.")
+    cube_tflops: _Figure | None = Field(None, description="The peak of 16-bit matrix products.")
+    memory_gb_s: _Figure | None = None
+    cache_mb: _Figure | None = None
+
+
+class TimeClassEntry(_Entry):
+    """Kernels that take time alike."""
+
+    work: WorkKind | None = Field(None, description="How bytes, items and flops follow from a launch's shapes.")
+    floor_us: _Figure | None = Field(None, description="The time of the smallest launch.")
+    ramp_us: _Figure | None = Field(None, description="What starting every core adds.")
+    passes: _Figure | None = Field(None, description="The multiple of the time to move its bytes at the peak rate.")
+    efficiency: _Figure | None = Field(None, description="The share of the cube's peak that it reaches.")
+    item_ns: _Figure | None = Field(None, description="The time for each element, or each index.")
+
+
+class TimeConstantsEntry(_Entry):
+    ramp_kb: _Figure | None = Field(None, description="The size at which a launch pays half of ramp_us.")
+    cache_share: _Figure | None = Field(None, description="The share of the cache at which half of the bytes hit it.")
+    cache_speedup: _Figure | None = Field(None, description="How many times faster the cache is than memory.")
+
+
+class HostLinkEntry(_Entry):
+    floor_us: _Figure | None = None
+    gb_s: _Figure | None = None
+
+
+class TimingEntry(_Sourced):
+    """The time model. docs/estimates.md explains it."""
+
+    default_socs: dict[str, str] = Field({}, description="By architecture, the variant that is assumed.")
+    socs: dict[str, SocEntry] = {}
+    host_link: HostLinkEntry | None = None
+    constants: TimeConstantsEntry | None = None
+    classes: dict[str, TimeClassEntry] = {}
+    kernels: dict[str, Words] = Field({}, description="By class or `unknown`, kernels' names, in which * is any text.")
+
+
 def _kernel(value: Any) -> Any:
     return {"aicore": value} if isinstance(value, str | list) else value
 
@@ -126,9 +176,11 @@ class Overlay(_Entry):
     kernels: dict[str, _Kernel] = {}
     ops: Mapping[str, OpFacts] = {}
     aten: AtenEntry | None = None
+    timing: TimingEntry | None = None
     include: list[str] = Field([], description="Files to read after this one, relative to it.")
 
 
 class BuiltIn(Overlay):
     ops: Mapping[str, OpEntry] = {}
     aten: None = None  # aten.yaml is read apart, by the commands that need it
+    timing: None = None  # and so is timing.yaml

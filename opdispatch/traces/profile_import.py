@@ -134,7 +134,7 @@ def _formats(cell: str, count: int) -> list[str]:
 
 
 @functools.lru_cache(1 << 14)
-def _tensors(shapes: str, dtypes: str, formats: str) -> tuple[tuple[TensorSpec, ...], int]:
+def tensors_in(shapes: str, dtypes: str, formats: str) -> tuple[tuple[TensorSpec, ...], int]:
     """The tensors of one side, and how many were left out for a dtype or a size that a TensorSpec cannot hold."""
     if MISSING in (shapes, dtypes) or not dtypes:
         return (), 0
@@ -273,7 +273,7 @@ class _Importer:
 
     def _specs(self, row: Row, side: str) -> tuple[TensorSpec, ...]:
         shapes, dtypes = row.get(f"{side} Shapes", MISSING), row.get(f"{side} Data Types", "")
-        specs, unknown = _tensors(shapes, dtypes, row.get(f"{side} Formats", MISSING))
+        specs, unknown = tensors_in(shapes, dtypes, row.get(f"{side} Formats", MISSING))
         self.unknown_tensors += unknown
         return specs
 

@@ -84,10 +84,12 @@ class _Entry(_Required, total=False):
     device: _Count
     step: _Count
     blocks: _Count
+    estimate_ns: _Count
+    soc: str | None
     attributes: Annotated[dict[str, Any], AfterValidator(_attributes)]
 
 
-def _entry(launch: Launch) -> dict[str, Any]:
+def _entry(launch: Launch, with_estimate: bool) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "op": launch.op,
         "kernel": launch.kernel,
@@ -103,6 +105,8 @@ def _entry(launch: Launch) -> dict[str, Any]:
         "start_ns": launch.start_ns,
         "duration_ns": launch.duration_ns,
     }
+    if with_estimate or launch.soc or launch.estimate_ns is not None:
+        entry |= {"estimate_ns": launch.estimate_ns, "soc": launch.soc}
     if launch.attributes:
         entry["attributes"] = dict(launch.attributes)
     for name in ("device", "step", "blocks"):
@@ -111,10 +115,12 @@ def _entry(launch: Launch) -> dict[str, Any]:
     return entry
 
 
-def save(trace: Trace, path: str | os.PathLike[str]) -> None:
+def save(trace: Trace, path: str | os.PathLike[str], with_estimates: bool = False) -> None:
+    """`with_estimates` writes a null even for the launches of a chip that has no time model."""
     with files.replacing(path) as file:
         file.write(f'{{"version": {VERSION}, "clock": {json.dumps(trace.clock)}, "launches": ')
-        files.write_json_list(file, map(_entry, progress.tracked(trace.launches, "Saving")))
+        launches = progress.tracked(trace.launches, "Saving")
+        files.write_json_list(file, (_entry(launch, with_estimates) for launch in launches))
         if trace.transfers:
             file.write(', "transfers": ')
             files.write_json_list(file, (transfer._asdict() for transfer in trace.transfers))

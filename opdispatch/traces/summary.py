@@ -79,6 +79,7 @@ class Totals:
     count: int = 0
     nbytes: int = 0
     duration_ns: int | None = None
+    estimate_ns: int | None = None
     hidden_bytes: int = 0
     fallbacks: int = 0
     fallback_bytes: int = 0
@@ -100,6 +101,8 @@ class Totals:
             self.fallback_bytes += nbytes
         if span.duration_ns is not None:
             self.duration_ns = (self.duration_ns or 0) + span.duration_ns
+        if launch.estimate_ns is not None:
+            self.estimate_ns = (self.estimate_ns or 0) + launch.estimate_ns
 
     @property
     def shares(self) -> str:

@@ -13,6 +13,8 @@ from opdispatch.output.text import (
     aligned,
     attribute_texts,
     counted,
+    estimate_label,
+    estimate_text,
     most_of,
     plain,
     size_text,
@@ -30,7 +32,25 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 100
 PARTS = get_args(parts.Part)
+ESTIMATE_HEADER = "estimated kernel time"
 CHANGE_STYLES = {"added": "red", "dropped": "green", "moved": "bold yellow"}
+
+
+def _estimate_cell(estimate_ns: int | None) -> str:
+    return "unknown" if estimate_ns is None else estimate_text(estimate_ns)
+
+
+def estimate_lines(launches: Sequence[Launch]) -> Iterator[str]:
+    """Each variant's total, and what it leaves out. Nothing for launches that were not estimated."""
+    socs = [soc for soc in dict.fromkeys(launch.soc for launch in launches) if soc]
+    for soc in socs:
+        known = [x.estimate_ns for x in launches if x.soc == soc and x.estimate_ns is not None]
+        if known:
+            yield f"{counted(len(known), 'launch')}: {estimate_text(sum(known))} of {estimate_label(soc)}."
+    unknown = Counter(str(launch.kernel) for launch in launches if launch.estimate_ns is None)
+    if socs and unknown:
+        causes = "an unknown kernel, no shapes or another chip"
+        yield f"No estimate for {counted(unknown.total(), 'launch')} ({causes}): {most_of(unknown)}."
 
 
 def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[list[Any]]:
@@ -38,6 +58,9 @@ def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[
     has_attributes = any(launch.attributes for _, launch in numbered)
     places = [part for part in PARTS if parts.recorded((launch for _, launch in numbered), part)]
     header = ["#", "arch", *places, "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
+    has_estimates = any(launch.soc for _, launch in numbered)
+    if has_estimates:
+        header.append(ESTIMATE_HEADER)
     yield [*header, "attributes"] if has_attributes else header
     for number, launch in progress.tracked(numbered, "Listing"):
         op = launch.op if launch.api == "aclnn" else f"{launch.op or '-'} ({launch.api})"
@@ -46,6 +69,8 @@ def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[
         time = "" if launch.duration_ns is None else time_text(launch.duration_ns)
         place = [getattr(launch, part) for part in places]
         row = [number, launch.arch, *place, op, kernel, launch.core, inputs, outputs, launch.group, time]
+        if has_estimates:
+            row.append(_estimate_cell(launch.estimate_ns))
         if has_attributes:
             row.append(" ".join(attribute_texts(launch)))
         yield row
@@ -76,11 +101,18 @@ def _chip_summary(chip: str, timed: Sequence[Timed], clock: str, by: Sequence[st
     totals = totals_by(progress.tracked(timed, "Adding up"), *by)
     costliest_first = sorted(totals, key=lambda key: (totals[key].duration_ns or 0, totals[key].nbytes), reverse=True)
     figure_headers = ["count", "bytes", "hidden", f"{clock} time"]
+    has_estimates = whole.estimate_ns is not None
+    if has_estimates:
+        figure_headers.append(ESTIMATE_HEADER)
+    if has_estimates and clock == "host":
+        costliest_first.sort(key=lambda key: totals[key].estimate_ns or 0, reverse=True)
     rows = table(*by, *figure_headers, right=figure_headers)
     for key in costliest_first[:MOST_ROWS]:
         names = [plain(name, CORE_STYLES.get(name, "")) for name in key]
-        rows.add_row(*names, *_figures(totals[key]))
-    return [title, rows, *_left_out(len(totals)), plain(whole.shares), ""]
+        estimate = [_estimate_cell(totals[key].estimate_ns)] if has_estimates else []
+        rows.add_row(*names, *_figures(totals[key]), *estimate)
+    notes = [whole.shares, *estimate_lines([launch for launch, _ in timed])]
+    return [title, rows, *_left_out(len(totals)), *map(plain, notes), ""]
 
 
 def several_view(launches: Sequence[Launch]) -> Iterator[RenderableType]:

@@ -1,0 +1,1 @@
+"""The time model's data: chip variants, classes of kernels and constants."""
