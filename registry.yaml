@@ -30,7 +30,12 @@ architectures:
   ascend910b:
     npu_arch: DAV_2201
     aliases: [910B1, 910B2, 910B2C, 910B3, 910B4, 910B4-1, A2, 910_93*, A3, 910C]
-    traits: {<<: *copy_thresholds, aclop: true, memory_copy_bytes: 400000}
+    traits:
+      <<: *copy_thresholds
+      aclop: true
+      memory_copy_bytes: 400000
+      float32_tile_width: 8
+      cleared_kernels: Conv2DBackpropFilter EmbeddingDenseGrad EmbeddingDenseGradV2 NLLLoss NonZero
   ascend950:
     npu_arch: DAV_3510
     aliases: [950PR*, 950DT*, 910_95*, A5, regbase]

@@ -147,6 +147,7 @@ kernels:
   MatMulV2: {aicore: any, otherwise: error}
   MatMulV3: {aicore: any, otherwise: error}
   MaxPool3DWithArgmaxV2: {aicore: {newer: floats}, otherwise: error}
+  MaxPoolGradWithArgmaxV1: {aicore: any, otherwise: error}
   MaxPoolWithArgmaxV1: {aicore: {910 310b 950: float16, 310p: float32, 910b: float16 float32}, otherwise: error}
   MaxPoolWithArgmaxV3: {aicore: {950: floats}, otherwise: error}
   Maximum: {aicore: {all: int8 int32 int64 floats, older: +bfloat16, 950: +uint8}}

@@ -6,7 +6,8 @@ ops:
     family: matmul.matmul
     <<: &product
       accepts: {self mat2 out: floats}
-      lists: &product_lists {lowered: float32, plain_if_aligned: float16, tuned_format: float16 bfloat16}
+      lists: &product_lists
+        {lowered: float32, plain_if_aligned: float16, tuned_format: float16 bfloat16, cleared: {910b: float32}}
       rules: &product_rules
         cube_math_type: &default_mode {all: 0, older: 1}
         cube_modes:
@@ -18,6 +19,8 @@ ops:
         batch_kernel: {all: BatchMatMulV2, 950: BatchMatMulV3}
         tile_side: 16
         tuned_by_shape: {910b: true}
+        longest_flipped_row: {910b: 65535}  # a guess: profiles show TransData for 151,936, and none for 6,144
+        cleared_from: 100000000  # no profile has a smaller product of this kind
         unbatches: {950: true}
       examples: ['T[2,3] T[3,4]']
       undocumented_on: 310b
@@ -64,6 +67,7 @@ ops:
       private_format: {older 910b: true}
       forward_kernel: {all: Conv2D, 950: Conv2DV2}
       plain_2d_only: {310b: true}
+      clears_grouped_weight: {910b: true}
     examples: ['T[1,2,5,5] T[3,2,3,3]']
     undocumented_on: '910'
   ConvolutionBackward:
@@ -86,6 +90,8 @@ ops:
       private_format: {older 910b: true}
       input_kernel: {all: Conv2DBackpropInput, 950: Conv3DBackpropInputV2}
       filter_kernel: {all: Conv2DBackpropFilter, 950: Conv3DBackpropFilterV2}
+      clears_grouped_weight: {910b: true}
+      separate_gradients: {910b: true}
       same_dtypes: {950: true}
       groups_may_narrow: {older 910b: true}
     examples:

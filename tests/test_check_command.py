@@ -165,3 +165,18 @@ def test_bad_usage_is_refused_before_the_script_runs(options, message, tmp_path,
     Path("trace.json").write_text(json.dumps({"version": 1, "clock": "host", "launches": []}))
     status, _, err = cli("check", *options.split())
     assert status == 2 and message in err and not Path("ran").exists()
+
+
+def test_ddp_copies_its_buckets_back_unless_the_gradients_are_views(tmp_path):
+    script = """
+import torch, torch_npu
+torch.distributed.init_process_group("hccl", store=torch.distributed.HashStore(), rank=0, world_size=1)
+def step(**options):
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(512, 512).npu(), init_sync=False, **options)
+    model(torch.ones(2, 512).npu()).backward(torch.ones(2, 512).npu())
+step()
+step(gradient_as_bucket_view=True)
+"""
+    done, report = checked(tmp_path, script)
+    (copy,) = [each for each in report["findings"] if each["kernel"] == "TensorMove"]
+    assert done.returncode == 0 and copy["count"] == 1

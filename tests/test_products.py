@@ -71,7 +71,12 @@ def plan_of(text, dtype="float32", arch="910b"):
             + "Cast TransData " * 3
             + "Conv2DBackpropInput TransData Cast Conv2DBackpropFilter TransData Cast",
         ),
-        (f"{BACKWARD} output_mask=[0,1,0]", "float16", "910b", "TransData TransData Conv2DBackpropFilter TransData"),
+        (
+            f"{BACKWARD} output_mask=[0,1,0]",
+            "float16",
+            "910b",
+            "TransData TransData MemSet Conv2DBackpropFilter TransData",
+        ),
     ],
 )
 def test_launches(text, dtype, arch, kernels):

@@ -41,7 +41,7 @@ class Value:
 
     @property
     def spec(self) -> TensorSpec:
-        return TensorSpec(self.shape, self.dtype, self.strides)
+        return TensorSpec(self.shape, self.dtype, self.strides, self.buffer.spec.format)
 
     @property
     def rank(self) -> int:

@@ -11,7 +11,7 @@ from typing_extensions import TypeVar
 
 from opdispatch.core.dtypes import can_cast, chip_name, in_order
 from opdispatch.core.errors import Diagnosis, DispatchError, refusal
-from opdispatch.core.specs import Attribute, Core, Launch, Stake, TensorSpec
+from opdispatch.core.specs import MEMSET, Attribute, Core, Launch, Stake, TensorSpec
 from opdispatch.planning import routing
 from opdispatch.planning.ir import Buffer, Compute, Guard, Map, Scalar, Value
 from opdispatch.planning.routing import Route
@@ -153,11 +153,13 @@ class Planner(Generic[OptionsT]):
         hidden: bool = False,
         declined: str | None = None,
         attributes: Mapping[str, Attribute] | None = None,
+        is_cleared: bool = False,
     ) -> Route:
         """Record a launch. The dtype `by`, or else the first input's, picks its core, unless a Route is given.
 
         `hidden` marks a copy or cast that the caller did not ask for. `declined` says why the kernel cannot take
-        this call on AiCore, whatever its dtype. A launch whose outputs are all empty is dropped.
+        this call on AiCore, whatever its dtype. `is_cleared` puts a MemSet first, as the chip's `cleared_kernels`
+        always have. A launch whose outputs are all empty is dropped.
         """
         if not any(x.size for x in outputs):
             return Route(kernel, "AiCore", "") if isinstance(kernel, str) else kernel
@@ -165,6 +167,20 @@ class Planner(Generic[OptionsT]):
             dtype = by or (inputs or outputs)[0].dtype
             result_dtype = outputs[0].dtype if self.registry.kernels[kernel].targets else dtype
             kernel = routing.route(self.target, kernel, dtype, result_dtype, inputs, declined)
+        if kernel.core == "AiCore" and (is_cleared or kernel.kernel in self.traits.cleared_kernels.split()):
+            clearing = Route(MEMSET, "AiCore", f"{kernel.kernel} needs zeroed memory on {self.arch.name}")
+            self._record(clearing, [], [])  # the profiler gives it no shapes
+        self._record(kernel, inputs, outputs, hidden, attributes)
+        return kernel
+
+    def _record(
+        self,
+        kernel: Route,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        hidden: bool = False,
+        attributes: Mapping[str, Attribute] | None = None,
+    ) -> None:
         self.launches.append(
             Launch(
                 op=self.op.runs_as or self.op.name,
@@ -180,7 +196,6 @@ class Planner(Generic[OptionsT]):
             )
         )
         self.touched.append([x.buffer for x in (*inputs, *outputs)])
-        return kernel
 
     def launch_new(
         self, kernel: str, inputs: Sequence[Value], shape: Sequence[int], dtype: str, **options: Any

@@ -87,6 +87,7 @@ class Operator(_Entry):
     schema_: str
     calls: Dtypes  # by chip, the aclnn op
     backward: str | None = None
+    float32_gradients: list[str] = []  # the arguments whose gradients it gives in float32, whatever their dtype
     arguments_from: dict[str, ReleaseName] = {}  # the first release of those that came later
 
     model_config = ConfigDict(alias_generator=lambda name: name.removesuffix("_"))  # pydantic keeps `schema`

@@ -12,3 +12,5 @@ class Traits(Settings):
     view_copy_min_run: Count = rule(0, "with over two such axes, the innermost needs this many adjacent elements")
     as_strided_row_multiple: Positive = rule(1, "a permuted box with rows of a multiple of this takes AsStrided")
     slice_v2_elements: Count = rule(0, "above this size, a Slice may be a SliceV2")
+    float32_tile_width: Positive = rule(16, "how many float32 elements lie side by side in a private format's tile")
+    cleared_kernels: str = rule("", "on AiCore, a MemSet precedes these kernels, which are separated by spaces")

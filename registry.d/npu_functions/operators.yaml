@@ -44,6 +44,7 @@ operators:
     schema: (Tensor self, Tensor gamma, float epsilon=1e-06) -> (Tensor, Tensor)
     calls: RmsNorm
     backward: RmsNormGrad
+    float32_gradients: [gamma]
   npu_add_rms_norm:
     schema: (Tensor x1, Tensor x2, Tensor gamma, float epsilon=1e-06) -> (Tensor, Tensor, Tensor)
     calls: AddRmsNorm

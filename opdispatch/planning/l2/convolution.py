@@ -3,7 +3,8 @@
 A transposed convolution is the input gradient of a plain one, so three routines serve all the cases.
 """
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from opdispatch.core.dtypes import promote
 from opdispatch.core.errors import refusal
 from opdispatch.core.layouts import Shape
 from opdispatch.core.specs import Attribute
-from opdispatch.planning import l0
+from opdispatch.planning import formats, l0
 from opdispatch.planning.ir import Value
 from opdispatch.planning.l2 import cube
 from opdispatch.planning.l2.windows import Window, per_axis, positions, window_attributes, window_of
@@ -68,15 +69,24 @@ class _Operand(NamedTuple):
     values: Value
 
 
-def _operand(p: Planner[ConvolutionOptions], x: Value, dtype: str, is_grouped_weight: bool = False) -> _Operand:
-    """Launch the Cast and the changes of format that the kernel needs."""
+def _images(p: Planner[ConvolutionOptions], x: Value, dtype: str) -> _Operand:
+    """Launch the Cast and the change of format that the kernel needs."""
     x = l0.cast(p, x, dtype)
     if not p.options.private_format:
         return _Operand(x, x)
-    tiled = cube.launch_trans_data(p, x)
-    if is_grouped_weight:
-        tiled = cube.launch_trans_data(p, tiled)
-    return _Operand(tiled, x)
+    return _Operand(formats.trans_data(p, x, formats.images(p, x.shape, dtype)), x)
+
+
+def _filters(p: Planner[ConvolutionOptions], weight: Value, dtype: str, groups: int) -> _Operand:
+    """As `_images`. A grouped weight takes a second step."""
+    weight = l0.cast(p, weight, dtype)
+    if not p.options.private_format:
+        return _Operand(weight, weight)
+    tiled = formats.trans_data(p, weight, formats.filters(p, weight.shape, dtype))
+    if groups > 1:
+        grouped = formats.filters(p, weight.shape, dtype, groups)
+        tiled = formats.trans_data(p, tiled, grouped, is_cleared=p.options.clears_grouped_weight)
+    return _Operand(tiled, weight)
 
 
 def _attributes(window: Window, groups: int, transposed: bool) -> dict[str, Attribute]:
@@ -89,9 +99,14 @@ def _launch(
     inputs: Sequence[Value],
     shape: Shape,
     attributes: Mapping[str, Attribute],
+    tiled_form: Callable[[Planner, Shape, str], Value] = formats.images,
 ) -> Value:
-    result = p.launch_new(kernel, inputs, shape, inputs[0].dtype, attributes=attributes)
-    return cube.launch_trans_data(p, result) if p.options.private_format else result
+    dtype = inputs[0].dtype
+    if not p.options.private_format:
+        return p.launch_new(kernel, inputs, shape, dtype, attributes=attributes)
+    tiled = tiled_form(p, shape, dtype)
+    p.launch(kernel, inputs, [tiled], attributes=attributes)
+    return formats.trans_data(p, tiled, p.new(shape, dtype))
 
 
 def _also_accept(p: Planner[ConvolutionOptions], dtypes: frozenset[str]) -> None:
@@ -137,8 +152,8 @@ def convolution(
     x = l0.contiguous(p, x)
     weight = l0.contiguous(p, weight)
     bias = l0.contiguous(p, bias) if bias else None
-    images = _operand(p, x, dtype)
-    filters = _operand(p, weight, dtype, is_grouped_weight=groups > 1)
+    images = _images(p, x, dtype)
+    filters = _filters(p, weight, dtype, groups)
     inputs = [images.launched, filters.launched]
     if bias:
         if dtype not in p.options.keeps_bias_dtype:
@@ -205,13 +220,6 @@ def convolution_backward(
     _note_other_routes(p, x, weight, transposed)
 
     grad, x, weight = (l0.contiguous(p, each) for each in (grad, x, weight))
-    grad_input = grad_weight = None
-    grad_bias = _bias_gradient(p, grad) if wants_bias else None
-    if not (wants_input or wants_weight):
-        return [grad_input, grad_weight, grad_bias]
-    features = _operand(p, grad, dtype)
-    images = _operand(p, x, dtype) if wants_weight else None
-    filters = _operand(p, weight, dtype, is_grouped_weight=groups > 1) if wants_input else None
     attributes = _attributes(window, groups, transposed)
 
     def computed(result: Value, routine: str, values: Sequence[Value], out_dtype: str) -> Value:
@@ -219,14 +227,35 @@ def convolution_backward(
         p.compute(routine, values, [sums], window=window, groups=groups)
         return l0.cast(p, cube.finish(p, sums, result), out_dtype)
 
-    if filters:
+    def input_gradient(filters: _Operand, features: _Operand) -> Value:
         result = _launch(p, p.options.input_kernel, [features.launched, filters.launched], x.shape, attributes)
         routine = "correlate" if transposed else "correlate_transposed"
-        values = [features.values, filters.values]
-        grad_input = computed(result, routine, values, _gradient_dtype(p, GRAD_INPUT, x, "input"))
-    if images:
-        result = _launch(p, p.options.filter_kernel, [images.launched, features.launched], weight.shape, attributes)
-        routine = "convolution_weight_gradient"
+        return computed(result, routine, [features.values, filters.values], _gradient_dtype(p, GRAD_INPUT, x, "input"))
+
+    def weight_gradient(images: _Operand, features: _Operand) -> Value:
+        inputs, tiled_form = [images.launched, features.launched], functools.partial(formats.filters, groups=groups)
+        result = _launch(p, p.options.filter_kernel, inputs, weight.shape, attributes, tiled_form)
         values = [features.values, images.values] if transposed else [images.values, features.values]
-        grad_weight = computed(result, routine, values, _gradient_dtype(p, GRAD_WEIGHT, weight, "weight"))
+        out_dtype = _gradient_dtype(p, GRAD_WEIGHT, weight, "weight")
+        return computed(result, "convolution_weight_gradient", values, out_dtype)
+
+    grad_input = grad_weight = None
+    if p.options.separate_gradients:
+        if wants_bias or (wants_input and wants_weight):
+            p.caveat("the order is a profile's, of the aclop path; aclnn may sum first, and tile grad_output only once")
+        cast_grad = l0.cast(p, grad, dtype) if wants_input or wants_weight else grad
+        if wants_input:
+            grad_input = input_gradient(_filters(p, weight, dtype, groups), _images(p, cast_grad, dtype))
+        if wants_weight:
+            grad_weight = weight_gradient(_images(p, x, dtype), _images(p, cast_grad, dtype))
+        return [grad_input, grad_weight, _bias_gradient(p, grad) if wants_bias else None]
+
+    grad_bias = _bias_gradient(p, grad) if wants_bias else None
+    if wants_input or wants_weight:
+        features = _images(p, grad, dtype)
+        images = _images(p, x, dtype) if wants_weight else None
+        if wants_input:
+            grad_input = input_gradient(_filters(p, weight, dtype, groups), features)
+        if images:
+            grad_weight = weight_gradient(images, features)
     return [grad_input, grad_weight, grad_bias]

@@ -37,11 +37,6 @@ def compute_dtype(p: Planner[CubeOptions], dtype: str, cube_math_type: int | Non
     return dtype
 
 
-def launch_trans_data(p: Planner, x: Value) -> Value:
-    """Record a change to or from a private format. The result holds no data, and has x's shape, not the padded one."""
-    return p.launch_new("TransData", [x], x.shape, x.dtype, hidden=True)
-
-
 def accumulator(p: Planner, result: Value) -> Value:
     """Where the float32 sums for a result go."""
     return result if result.dtype == "float32" else p.new(result.shape, "float32")

@@ -127,7 +127,8 @@ def _launch_dense_grad(
     is_large = width > options.v2_unsorted_width or num_weights > options.v2_unsorted_weights
     if is_v2 and is_large:
         index_operands = launch_index_sort(p, indices.reshape([indices.size]))
-        p.launch("ZerosLike", [result], [result])
+        if options.v2_zeros_like:
+            p.launch("ZerosLike", [result], [result])
     kernel = "EmbeddingDenseGradV2" if is_v2 else "EmbeddingDenseGrad"
     attributes = {"padding_idx": padding_idx, "scale_grad_by_freq": by_frequency}
     p.launch(kernel, [grad, *index_operands], [result], attributes=attributes)

@@ -4,7 +4,7 @@ from opdispatch.core import layouts
 from opdispatch.core.dtypes import promote
 from opdispatch.core.errors import refusal
 from opdispatch.core.layouts import Shape
-from opdispatch.planning import l0
+from opdispatch.planning import formats, l0
 from opdispatch.planning.ir import Scalar, Value
 from opdispatch.planning.l2 import cube
 from opdispatch.planning.planner import Planner
@@ -70,6 +70,26 @@ def _is_spared_private_format(p: Planner[MatmulOptions], a: Value, b: Value) -> 
     return all(size % p.options.tile_side == 0 for size in (*a.shape[-2:], b.shape[-1]))
 
 
+def _has_long_rows(p: Planner[MatmulOptions], a: Value, b: Value) -> bool:
+    """Whether the first operand is flipped, and too wide to be read so, as for a vocabulary's weight gradient."""
+    limit = p.options.longest_flipped_row
+    if limit is None or a.dtype not in p.options.tuned_format or a.is_contiguous or _is_batch(b):
+        return False
+    return a.shape[-2] > limit
+
+
+def _is_cleared(p: Planner[MatmulOptions], a: Value, b: Value, bias: Value | None) -> bool:
+    if bias or b.rank != 2 or a.dtype not in p.options.cleared:
+        return False
+    return a.size * b.shape[-1] >= p.options.cleared_from
+
+
+def _tiled(p: Planner[MatmulOptions], x: Value) -> Value:
+    """A flipped operand is tiled as it is stored."""
+    stored = x if x.is_contiguous else _flipped(x)
+    return formats.trans_data(p, stored, formats.matrices(p, stored.shape, x.dtype))
+
+
 def _launch(
     p: Planner[MatmulOptions], a: Value, b: Value, bias: Value | None, result: Value, in_private_format: bool
 ) -> None:
@@ -80,12 +100,15 @@ def _launch(
     _note_other_routes(p, kernel, a, b)
     biases = [bias] if bias else []
     attributes = {"transpose_a": not a.is_contiguous, "transpose_b": not b.is_contiguous}
-    if in_private_format:
-        inputs = [cube.launch_trans_data(p, a), cube.launch_trans_data(p, b), *biases]
-        tiled = p.launch_new(kernel, inputs, result.shape, result.dtype, attributes=attributes)
-        p.launch("TransData", [tiled], [result], hidden=True)
-    else:
-        p.launch(kernel, [a, b, *biases], [result], attributes=attributes)
+    if in_private_format or _has_long_rows(p, a, b):
+        tiled = formats.matrices(p, result.shape, result.dtype)
+        p.launch(kernel, [_tiled(p, a), _tiled(p, b), *biases], [tiled], attributes=attributes)
+        formats.trans_data(p, tiled, result)
+        return
+    is_cleared = _is_cleared(p, a, b, bias)
+    if is_cleared:
+        p.caveat(f"tuning decides whether a MemSet precedes {kernel}; it did for most large {a.dtype} products")
+    p.launch(kernel, [a, b, *biases], [result], attributes=attributes, is_cleared=is_cleared)
 
 
 def _product(

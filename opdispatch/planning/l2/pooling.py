@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from opdispatch.core.errors import NO_KERNEL, DispatchError, refusal
 from opdispatch.core.layouts import Shape
-from opdispatch.planning import l0
+from opdispatch.planning import formats, l0
 from opdispatch.planning.ir import Value
-from opdispatch.planning.l2.cube import launch_trans_data
 from opdispatch.planning.l2.windows import INT32_MAX, Window, per_axis, positions, window_attributes, window_of
 from opdispatch.planning.planner import Planner
 from opdispatch.registry.options.products import PoolOptions
@@ -93,9 +92,10 @@ def max_pool_with_mask(
     mask = p.new([*shape[:-1], shape[-1] * INDEX_BYTES], "int8")
     if kernel == p.options.private_format_kernel:
         x = _cast_for_kernel(p, x)
-        tiled = p.new(shape, x.dtype)
-        p.launch(kernel, [launch_trans_data(p, x)], [tiled, mask], attributes=window_attributes(window))
-        result = launch_trans_data(p, tiled)
+        source = formats.trans_data(p, x, formats.pooled_images(p, x.shape, x.dtype))
+        tiled = formats.pooled_images(p, shape, x.dtype)
+        p.launch(kernel, [source], [tiled, mask], attributes=window_attributes(window))
+        result = formats.trans_data(p, tiled, p.new(shape, x.dtype))
     else:
         result = p.new(shape, dtype)
         p.launch(kernel, [x], [result, mask], attributes=window_attributes(window))

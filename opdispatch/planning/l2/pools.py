@@ -5,9 +5,8 @@ from typing import Any
 
 from opdispatch.core.errors import refusal
 from opdispatch.core.layouts import Shape
-from opdispatch.planning import l0, listed
+from opdispatch.planning import formats, l0, listed
 from opdispatch.planning.ir import Value
-from opdispatch.planning.l2.cube import launch_trans_data
 from opdispatch.planning.l2.windows import Window, per_axis, positions, window_attributes, window_of
 from opdispatch.planning.planner import Planner
 from opdispatch.registry.options.spatial import PoolGradientOptions, SpatialOptions
@@ -100,10 +99,13 @@ def maximum_backward(
     if kernel is None or (p.options.only_for_unit_window and not is_unit_window):
         return listed.launch_new(p, [x, grad, indices], x.shape, grad.dtype, by=grad.dtype, attributes=attributes)
     p.caveat(f"the chip may cast round {kernel}, as it does in the forward pass")
-    grad, x = (launch_trans_data(p, l0.contiguous(p, each)) for each in (grad, x))
-    tiled = p.new(x.shape, grad.dtype)
+    result, tiled = p.new(x.shape, grad.dtype), formats.pooled_images(p, x.shape, grad.dtype)
+    grad, x = (
+        formats.trans_data(p, l0.contiguous(p, each), formats.pooled_images(p, each.shape, each.dtype))
+        for each in (grad, x)
+    )
     listed.launch(p, [x, grad, indices], [tiled], by=grad.dtype, kernel=kernel, attributes=attributes)
-    return l0.cast(p, launch_trans_data(p, tiled), p.out_dtype(grad.dtype))
+    return l0.cast(p, formats.trans_data(p, tiled, result), p.out_dtype(grad.dtype))
 
 
 def adaptive_average(p: Planner[SpatialOptions], x: Value, output_size: Shape) -> Value:

@@ -82,6 +82,7 @@ class EmbeddingGradOptions(SortedIndexOptions):
     v2_int32_indices: bool = rule(False, "EmbeddingDenseGradV2 has int64 indices cast to int32 too")
     v2_unsorted_width: Count = rule(0, "up to this width, EmbeddingDenseGradV2 needs no Sort and no ZerosLike")
     v2_unsorted_weights: Limit = rule(NO_LIMIT, "with a greater num_weights it needs them at any width")
+    v2_zeros_like: bool = rule(True, "ZerosLike follows the Sort")
     v2_by_size: bool = rule(False, "thresholds that are not known choose between EmbeddingDenseGrad and its V2")
 
 

@@ -39,11 +39,16 @@ class MatmulOptions(CubeOptions):
     batch_kernel: KernelName = rule(KernelName("BatchMatMulV2"), "the kernel for batches of matrices")
     tile_side: Positive = rule(1, "matrices are aligned if each of their sizes is a multiple of this")
     tuned_by_shape: bool = rule(False, "the V3 kernel, or TransData for `tuned_format`, may be chosen by shape")
+    longest_flipped_row: Count | None = rule(
+        None, "a transposed first operand of `tuned_format`, stored in longer rows than this, gets TransData"
+    )
+    cleared_from: Count = rule(0, "the fewest multiplications for which `cleared` holds")
     unbatches: bool = rule(False, "a second operand with a batch of 1 may take the kernel for two matrices")
     skips_scaling: bool = rule(False, "a factor of 1 launches no Muls, and alpha 0 no product")
     gemm: bool = rule(False, "GemmV3 may replace the product and the sum")
     plain_if_aligned: Dtypes = dtype_list("two aligned matrices of one of these dtypes are spared `private_format`")
     tuned_format: Dtypes = dtype_list("with `tuned_by_shape`, some shapes of these dtypes get TransData")
+    cleared: Dtypes = dtype_list("MemSet precedes a product of two matrices of these dtypes, if it has no bias")
     kernel_bias: Dtypes = dtype_list("the kernel itself adds a row of these dtypes, if the matrices have one too")
 
     @property
@@ -61,6 +66,8 @@ class ConvolutionOptions(CubeOptions):
     plain_2d_only: bool = rule(False, "anything but 2-D convolution with transposed false is refused")
     same_dtypes: bool = rule(False, "a gradient must have the dtype of its tensor")
     groups_may_narrow: bool = rule(False, "with several groups, a float32 gradient may pass through float16")
+    clears_grouped_weight: bool = rule(False, "MemSet precedes the TransData that groups a weight")
+    separate_gradients: bool = rule(False, "each gradient has its own TransData launches, and the bias's comes last")
     transposed_also: Dtypes = dtype_list("what transposed true adds to the accepted dtypes")
     keeps_bias_dtype: Dtypes = dtype_list("computing in one of these, the kernel takes the bias with no Cast")
     one_gradient: Dtypes = dtype_list("these give grad_input or grad_weight, not both, unless transposed")

@@ -59,7 +59,7 @@ def catalogue() -> Catalogue:
 
 def _deltas_down_to(name: str, entries: Mapping[str, Entry], folder: Path) -> list[Path]:
     names = list(entries)
-    oldest = names.index(entries[name].nearest or name)
+    oldest = min(names.index(name), names.index(entries[name].nearest or name))
     paths = [folder / f"{each}.yaml" for each in reversed(names[oldest:])]
     return [path for path in paths if path.is_file()]  # one that differs in nothing has no file
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from opdispatch.npu.mapping.adapters import attention
-from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, tensors_in
+from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, like, tensors_in
 from opdispatch.npu.mapping.steps import as_they_are, refuse_host_tensors, uploaded
 from opdispatch.registry.npu_functions import Operator, is_among, is_older, known
 from opdispatch.registry.target import Target
@@ -70,6 +70,14 @@ def _refuse_mean_with_options(aten: AtenOp, arguments: Arguments, op: str) -> St
             yield Note("refused", message, 'use reduction="none" and take the mean yourself', op)
 
 
+def _casts_of_gradients(facts: Operator, arguments: Arguments, wanted: list[bool]) -> Steps:
+    """Autograd casts a gradient to the dtype of its tensor. `wanted` has a flag for each tensor among the arguments."""
+    tensors = {name: x for name, x in arguments.items() if isinstance(x, torch.Tensor)}
+    for (name, x), is_wanted in zip(tensors.items(), wanted, strict=False):
+        if is_wanted and name in facts.float32_gradients and x.dtype != torch.float32:
+            yield AclnnCall("Cast", [like(x.shape, torch.float32), x.dtype], is_hidden=True)
+
+
 def backward(facts: Operator, aten: AtenOp, _backward: AtenOp, passed: Arguments, target: Target) -> Steps:
     """`aten` is the forward op. `passed` has its arguments, and the gradients of its results."""
     op = facts.backward
@@ -89,3 +97,4 @@ def backward(facts: Operator, aten: AtenOp, _backward: AtenOp, passed: Arguments
         inputs = [x for x in tensors_in(list(arguments.values())) if x.is_floating_point()]
         call = _by_name(op, arguments | {"inputs": inputs, "grad": grad, "grad_output": grad}, target)
         yield call._replace(finish=None)  # the gradients are autograd's
+        yield from _casts_of_gradients(facts, arguments, passed["wanted"])
