@@ -69,10 +69,10 @@ def test_launches(text, arch, kernels):
     assert launched(*call(text), arch=arch) == kernels.split()
 
 
-def test_the_dtype_of_the_probability_picks_the_core():
+def test_a_python_float_as_probability_stays_on_aicore():
     x = od.TensorSpec([4], "float32")
     assert launched("InplaceBernoulli", x, np.array(0.5, "float32"), arch="950") == ["StatelessBernoulli"]
-    assert launched("InplaceBernoulli", x, 0.5, arch="950") == ["StatelessBernoulli@AiCpu"]
+    assert launched("InplaceBernoulli", x, 0.5, arch="950") == ["StatelessBernoulli"]
 
 
 @pytest.mark.parametrize(

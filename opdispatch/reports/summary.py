@@ -116,8 +116,8 @@ def _entry_view(entry: Entry, shows_source: bool) -> RenderableType:
 
 def _run_views(report: Report, run: Run) -> Iterator[RenderableType]:
     yield plain(f"{run.arch}: {Verdict.of(report.findings, run).text}", "bold underline")
-    yield from (plain(line, "dim") for line in release_lines(run))
     yield from (plain(line, "bold") for line in opening_lines(run))
+    yield from (plain(line, "dim") for line in release_lines(run))
     counts: Counter[str] = Counter()
     last_place = None
     for entry in entries(report.findings, run):

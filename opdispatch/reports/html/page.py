@@ -74,7 +74,7 @@ def _trace_card(name: str, totals: Totals) -> Card:
 
 def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
     verdict = Verdict.of(report.findings, run)
-    lines = [*release_lines(run), *opening_lines(run), *closing_lines(report, run)]
+    lines = [*opening_lines(run), *release_lines(run), *closing_lines(report, run)]
     if totals:
         lines.append(_launches_line(totals))
     return Card(run.arch, verdict.text, verdict.tone, lines, entries(report.findings, run), run.caveats)
