@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import opdispatch
-from opdispatch.cli import calls, checks, lookups, overlays, timing, traces
+from opdispatch.cli import calls, checks, lookups, overlays, scans, timing, traces
 from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.core.errors import DispatchError
 from opdispatch.output.statuses import ExitStatus
@@ -20,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings=checks.SETTINGS)(checks.check)
+app.command()(scans.scan)
 app.command()(lookups.archs)
 app.command()(lookups.releases)
 app.command()(lookups.dtypes)

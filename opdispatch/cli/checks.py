@@ -27,7 +27,7 @@ def _chips(names: list[str] | None) -> list[str]:
     return list(dict.fromkeys(current_target(name).arch.name for name in names))
 
 
-def _save(path: Path | None, write: Callable[[Path], None]) -> ExitStatus:
+def save_output(path: Path | None, write: Callable[[Path], None]) -> ExitStatus:
     """An output that fails costs neither the others nor the findings in the terminal."""
     try:
         if path:
@@ -107,9 +107,9 @@ def check(
         mark_known(found, known)
     statuses = [
         exit_status(found, failing_kinds),
-        _save(report, found.save),
-        _save(trace, recorded.save),
-        _save(html, lambda path: page.save(path, found.command, recorded, found)),
+        save_output(report, found.save),
+        save_output(trace, recorded.save),
+        save_output(html, lambda path: page.save(path, found.command, recorded, found)),
     ]
     _show_if_possible(report_view(found))
     raise typer.Exit(worst(statuses).value)

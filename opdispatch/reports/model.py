@@ -51,6 +51,22 @@ class Finding:
     ranks: list[int] = field(default_factory=list)
     new: bool = True  # not in the baseline
     code: str | None = None  # a Code; any text loads, since a later release may have more
+    ran: bool = True  # false if it was only read from the source
+    fixable: bool = False  # `scan --fix` rewrites it
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A file that could not be scanned."""
+
+    file: str
+    line: int  # 0 if the cause has none
+    reason: str
+
+    @property
+    def text(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place} was not scanned: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -107,6 +123,7 @@ class Report:
     runs: list[Run] = field(default_factory=list)
     facts_date: str = ""
     command: str = ""
+    unread: list[Unread] = field(default_factory=list)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with files.replacing(path) as file:
