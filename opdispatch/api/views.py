@@ -6,7 +6,16 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from opdispatch.core.specs import Launch, TensorSpec
-from opdispatch.output.text import CORE_STYLES, attribute_texts, counted, plain, size_text, table
+from opdispatch.output.text import (
+    CORE_STYLES,
+    attribute_texts,
+    counted,
+    estimate_label,
+    estimate_text,
+    plain,
+    size_text,
+    table,
+)
 from opdispatch.planning.ir import Plan
 
 PLAN_COLUMNS = ("#", "kernel", "core", "inputs", "outputs", "why")
@@ -28,7 +37,17 @@ def plan_title(plan: Plan) -> str:
     return f"{plan.op} on {plan.arch}{under}: {launches}, workspace {size_text(plan.workspace_size)}"
 
 
-def plan_view(plan: Plan) -> RenderableType:
+def _estimates_view(launches: Sequence[Launch]) -> list[RenderableType]:
+    if not (launches and launches[0].soc):
+        return []
+    times = [launch.estimate_ns for launch in launches]
+    texts = ["unknown" if time is None else estimate_text(time) for time in times]
+    total = f" = {estimate_text(sum(filter(None, times)))}" if len(times) > 1 and None not in times else ""
+    return [plain(f"{estimate_label(launches[0].soc)}: {' + '.join(texts)}{total}")]
+
+
+def plan_view(plan: Plan, estimated: Sequence[Launch] = ()) -> RenderableType:
+    """`estimated` are its launches with their estimates."""
     rows = table(*PLAN_COLUMNS)
     for number, launch in enumerate(plan.launches, 1):
         rows.add_row(str(number), *_cells(launch), plain(launch.reason))
@@ -36,4 +55,4 @@ def plan_view(plan: Plan) -> RenderableType:
     title = plain(plan_title(plan), "bold")
     if not plan.launches:
         return Group(title, *caveats)
-    return Group(title, rows, *caveats)
+    return Group(title, rows, *_estimates_view(estimated), *caveats)

@@ -45,7 +45,9 @@ class Child:
             settings = self.settings
             target = current_target(settings["arch"], settings["release"], settings["cann"])
             self.session = Session(
-                Choice(target, settings["release_reason"]), settings["compute"], memory=settings["memory"]
+                Choice(target, settings["release_reason"], settings["soc"]),
+                settings["compute"],
+                memory=settings["memory"],
             )
             self.session.world_size = settings["world_size"]
             self.session.after_new_finding = self.send_new_finding

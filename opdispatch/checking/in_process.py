@@ -28,12 +28,14 @@ def check(
     memory: int | str | None = None,
     release: str | None = None,
     cann: str | None = None,
+    soc: str | None = None,
     world_size: int | None = None,
 ) -> Iterator[Report]:
     """Give the whole process a simulated `npu` device, and report on what runs on it.
 
     With `strict`, a refusal raises a DispatchError at the calling line, as the chip would.
     Without `release`, it takes that of a check round it, or else the one that fits what is installed.
+    `soc` is the chip's variant that times are estimated for, such as 910B4.
     With `world_size`, the process is rank 0 of so many, and the others are made up.
     """
     if world_size is not None:
@@ -47,7 +49,7 @@ def check(
             from opdispatch.npu import simulating, state
 
             outer = state.current_session()
-            choice = release_choice.choose(arch, release, cann, outer.choice if outer else None)
+            choice = release_choice.choose(arch, release, cann, outer.choice if outer else None, soc)
             session = Session(choice, compute, strict, size)
             session.world_size = session.run.world_size = world_size
             stack.enter_context(lone_rank.in_environment(world_size))

@@ -52,6 +52,7 @@ def _environment(choice: Choice, options: Options, inbox: Inbox) -> dict[str, st
     }
     settings = {"arch": arch, "variables": [link.VARIABLE, *variables], **inbox.link_settings(), **vars(options)}
     settings |= {"release": target.release.asked, "cann": target.release.asked_cann, "release_reason": choice.reason}
+    settings["soc"] = choice.soc
     search_path = with_boot_folder(os.environ.get("PYTHONPATH"))
     variables |= lone_rank.variables(options.world_size)
     return os.environ | variables | {link.VARIABLE: json.dumps(settings), "PYTHONPATH": search_path}

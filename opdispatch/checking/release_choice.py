@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opdispatch import registry
 from opdispatch.checking.real_torch_npu import installed_version
 from opdispatch.core.errors import DispatchError
 from opdispatch.registry import scope
 from opdispatch.registry.releases import LATEST, Release
 from opdispatch.reports.session import Choice
+from opdispatch.timing.model import architecture_of, time_model
 
 VARIABLE = "OPDISPATCH_RELEASE"
 _AS_ASKED = "as asked"
@@ -64,8 +66,7 @@ def _fitting_machine(arch: str | None) -> _Default:
     return _Default(Release(), "; ".join(passed_over) or "no release was made for the installed torch")
 
 
-def choose(arch: str | None, release: str | None, cann: str | None, outer: Choice | None = None) -> Choice:
-    """`outer` is the choice of a check that is open round this one."""
+def _choose_release(arch: str | None, release: str | None, cann: str | None, outer: Choice | None) -> Choice:
     if release is not None:
         return Choice(scope.current_target(arch, release, cann), _AS_ASKED)
     default, reason = _standing_choice(outer) or _fitting_machine(arch)
@@ -74,3 +75,17 @@ def choose(arch: str | None, release: str | None, cann: str | None, outer: Choic
     if reason != _AS_ASKED:
         reason = f"{reason}; CANN {_AS_ASKED}"
     return Choice(scope.current_target(arch, default.asked, cann), reason)
+
+
+def choose(
+    arch: str | None, release: str | None, cann: str | None, outer: Choice | None = None, soc: str | None = None
+) -> Choice:
+    """`outer` is the choice of a check that is open round this one. Without `arch`, `soc` names the chip too."""
+    if arch is None and soc is not None:
+        arch = architecture_of(registry.current(), soc).name
+    choice = _choose_release(arch, release, cann, outer)
+    target = choice.target
+    if arch is None and outer and outer.target.arch.name == target.arch.name:
+        return choice._replace(soc=outer.soc)
+    model = time_model(target.registry, scope.asked_arch(arch) or target.arch.name, soc)
+    return choice._replace(soc=model.soc.name if model else None)

@@ -9,12 +9,22 @@ import typer
 
 import opdispatch
 from opdispatch.api.views import plan_view
-from opdispatch.cli.common import Arch, AsJson, CannVersion, RegistryFiles, ReleaseName, show, show_caveats, show_json
+from opdispatch.cli.common import (
+    Arch,
+    AsJson,
+    CannVersion,
+    RegistryFiles,
+    ReleaseName,
+    SocName,
+    show,
+    show_caveats,
+    show_json,
+)
 from opdispatch.core.errors import DispatchError
 from opdispatch.core.notation import parse_call, parse_value
 from opdispatch.core.specs import PLAIN_FORMAT, Launch
 from opdispatch.output.text import counted, plain
-from opdispatch.registry.scope import current_facts
+from opdispatch.registry.scope import asked_arch, current_facts
 
 Op = Annotated[str, typer.Argument(help="The op, such as Mul.", show_default=False)]
 Api = Annotated[str, typer.Option(help="aclnn, or aclop for the older path.")]
@@ -54,24 +64,34 @@ def explain(
     api: Api = "aclnn",
     as_json: AsJson = False,
     overlays: RegistryFiles = None,
+    soc: SocName = None,
 ) -> None:
-    """Show what the chip would launch for a call, with no data."""
+    """Show what the chip would launch for a call, with no data, and how long that would take."""
+    from opdispatch.timing.model import architecture_of, time_model
+    from opdispatch.traces.estimates import estimated
+
+    facts = current_facts(release, cann)
+    if arch is None and soc is not None:
+        arch = architecture_of(facts, soc).name
     args, kwargs = parse_call(arguments or [], _not_an_option)
     kwargs = {"out": parse_value(out) if out else None, "arch": arch, "api": api, **kwargs}
     with opdispatch.use_arch(arch, release=release, cann=cann):
         plan = opdispatch.prepare(op, *args, **kwargs)._plan
+    model = time_model(facts, asked_arch(kwargs["arch"]) or plan.arch, soc)
+    launches = estimated(plan.launches, facts, model)
     if not as_json:
-        show(plan_view(plan))
+        show(plan_view(plan, launches))
         return
     show_json(
         {
             "op": plan.op,
             "arch": plan.arch,
+            "soc": model.soc.name if model else None,
             "release": plan.release.name,
             "cann": plan.release.cann,
             "workspace_size": plan.workspace_size,
             "caveats": plan.caveats,
-            "launches": [_launch_json(launch) for launch in plan.launches],
+            "launches": [_launch_json(launch) for launch in launches],
         }
     )
 

@@ -10,21 +10,32 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
-from opdispatch.cli.common import PROSE_WIDTH, CannVersion, RegistryFiles, ReleaseName, complain, show, warn
+from opdispatch.cli.common import PROSE_WIDTH, CannVersion, RegistryFiles, ReleaseName, SocName, complain, show, warn
 from opdispatch.core.errors import DispatchError, unknown
 from opdispatch.output import files
 from opdispatch.output.statuses import ExitStatus, worst
-from opdispatch.registry.scope import current_target
+from opdispatch.registry.facts import Architecture
+from opdispatch.registry.scope import current_facts
 
 # What follows the script's name is the script's own.
 SETTINGS = {"allow_interspersed_args": False, "ignore_unknown_options": True}
 
 
-def _chips(names: list[str] | None) -> list[str]:
-    """Each chip once, by however many of its names it was given."""
+def _chips(names: list[str] | None, soc: str | None) -> list[tuple[str | None, str | None]]:
+    """Each chip once, by however many of its names it was given, and `soc` if it is a variant of that chip."""
+    from opdispatch.timing.model import architecture_of, variant_called
+
     if not names:
-        return [current_target().arch.name]
-    return list(dict.fromkeys(current_target(name).arch.name for name in names))
+        return [(None, soc)]
+    facts = current_facts()
+    chips: dict[Architecture, str] = {}
+    for name in names:
+        chip = facts.architecture(name)
+        if chip not in chips or not variant_called(facts, chips[chip]):
+            chips[chip] = name
+    served = [chip for chip in chips if soc and architecture_of(facts, soc).name in chip.lineage]
+    # A soc of none of the chips goes to each, which then refuses it.
+    return [(name, soc if chip in served or not served else None) for chip, name in chips.items()]
 
 
 def save_output(path: Path | None, write: Callable[[Path], None]) -> ExitStatus:
@@ -70,6 +81,7 @@ def check(
     overlays: RegistryFiles = None,
     release: ReleaseName = None,
     cann: CannVersion = None,
+    soc: SocName = None,
 ) -> None:
     """Run a PyTorch script on a simulated npu device, and report what the chip would refuse, run slowly or copy.
 
@@ -92,7 +104,7 @@ def check(
     failing_kinds = parse_kinds(fail_on)
     if compute not in COMPUTE_MODES:
         raise unknown("compute mode", compute, COMPUTE_MODES)
-    choices = [release_choice.choose(chip, release, cann) for chip in _chips(arch)]
+    choices = [release_choice.choose(chip, release, cann, soc=variant) for chip, variant in _chips(arch, soc)]
     options = parent.Options(
         compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html), world_size
     )

@@ -22,6 +22,11 @@ def _arch_from_environment() -> str:
     return os.environ.get("OPDISPATCH_ARCH", "").strip()
 
 
+def asked_arch(arch: str | None) -> str | None:
+    """The chip's name as the user gave it, which may name a variant too."""
+    return arch or chosen_arch.get() or _arch_from_environment() or None
+
+
 def _architecture(facts: Registry, arch: str | None) -> Architecture:
     name = chosen_arch.get() if arch is None else arch
     if name is not None:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from opdispatch.output.text import counted, most_of, size_text
-from opdispatch.reports.model import KINDS, Code, Finding, Kind, Place, Run, worst_first
+from opdispatch.output.text import counted, estimate_text, most_of, size_text
+from opdispatch.reports.model import Code, Finding, Kind, Place, Run, rank, sum_of_estimates, worst_first
 
 # Nobody chose these, so the line where they first came in explains nothing.
 DEFAULT_DTYPES = ("bool", "int64", "float32")
@@ -14,6 +14,9 @@ FOLD_FROM = 4  # findings
 MOST_NAMED = 3  # ops in the message of one line's findings
 # With jit_compile on, nothing else in the report holds.
 LEADING_CODES: tuple[Code, ...] = ("jit_compile",)
+# A host fallback is never minor, since its estimate leaves out the host's own work.
+MINOR_KINDS: tuple[Kind, ...] = ("aicpu", "hidden_copy")
+MINOR_SHARE = 0.005  # of the run's estimated time
 
 
 @dataclass
@@ -36,17 +39,43 @@ class Entry:
         return sum(finding.bytes for finding in self.findings)
 
     @property
+    def estimate_ns(self) -> int | None:
+        return sum_of_estimates(finding.estimate_ns for finding in self.findings)
+
+    def is_minor(self, run: Run) -> bool:
+        """Whether it is known to cost too little to matter."""
+        if self.kind not in MINOR_KINDS or any(finding.estimate_ns is None for finding in self.findings):
+            return False
+        return (self.estimate_ns or 0) < MINOR_SHARE * (run.estimate_ns or 0)
+
+    @property
     def tally(self) -> str:
         parts = [counted(self.count, "call" if self.findings[0].aten else "time")]
         if self.bytes:
             parts.append(size_text(self.bytes))
         if all(finding.backward for finding in self.findings):
             parts.append("in backward")
-        ranks = sorted({rank for finding in self.findings for rank in finding.ranks})
+        ranks = sorted({number for finding in self.findings for number in finding.ranks})
         if ranks:
             noun = "rank" if len(ranks) == 1 else "ranks"
             parts.append(f"{noun} {', '.join(map(str, ranks))}")
         return ", ".join(parts)
+
+
+def cost_text(estimate_ns: int | None, run: Run) -> str:
+    """Such as `about 1.2 ms, 34% of kernel time`, or nothing if it is not known."""
+    if estimate_ns is None or not run.estimate_ns:
+        return ""
+    percent = float(f"{100 * estimate_ns / run.estimate_ns:.2g}")
+    share = f"{percent:g}%" if percent >= 0.1 else "under 0.1%"
+    return f"about {estimate_text(estimate_ns)}, {share} of kernel time"
+
+
+def minor_text(minor: Sequence[Entry], run: Run) -> str:
+    kinds = Counter(entry.kind for entry in minor)
+    listed = " and ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    together = cost_text(sum_of_estimates(entry.estimate_ns for entry in minor), run)
+    return f"Too small to matter, at under {MINOR_SHARE:.1%} each: {listed}, in all {together}"
 
 
 def _dtype_entry(findings: list[Finding], origin: Place) -> Entry:
@@ -126,9 +155,9 @@ def _line_entries(findings: Iterable[Finding]) -> list[Entry]:
     return [_line_entry(alike) for alike in by_cause.values()]
 
 
-def _rank(entry: Entry) -> tuple[bool, int, int, int]:
+def _rank(entry: Entry) -> tuple[int, ...]:
     is_leading = any(finding.code in LEADING_CODES for finding in entry.findings)
-    return not is_leading, KINDS.index(entry.kind), -entry.bytes, -entry.count
+    return not is_leading, *rank(entry.kind, entry.estimate_ns, entry.bytes, entry.count)
 
 
 def entries(findings: Sequence[Finding], run: Run) -> list[Entry]:

@@ -51,6 +51,7 @@ class Finding:
     ranks: list[int] = field(default_factory=list)
     new: bool = True  # not in the baseline
     code: str | None = None  # a Code; any text loads, since a later release may have more
+    estimate_ns: int | None = None  # the chip's time that fixing it would save over the run
     ran: bool = True  # false if it was only read from the source
     fixable: bool = False  # `scan --fix` rewrites it
 
@@ -108,6 +109,9 @@ class Run:
     release_reason: str | None = None  # why it was chosen, in words
     world_size: int | None = None  # where only rank 0 of so many was run
     peak_parts: PeakParts | None = None  # None if the run has no peak, and in an older report
+    soc: str | None = None  # the variant that estimates are for; None for a chip with no measurements
+    estimate_ns: int | None = None  # of all launches, and of host fallbacks' transfers
+    unestimated_launches: int = 0
 
 
 def _cause(finding: Finding) -> Hashable:
@@ -141,8 +145,19 @@ class Report:
         return text.as_text(report_view(self), width=120)
 
 
+def sum_of_estimates(estimates: Iterable[int | None]) -> int | None:
+    """None if none is known."""
+    known = [estimate for estimate in estimates if estimate is not None]
+    return sum(known) if known else None
+
+
+def rank(kind: Kind, estimate_ns: int | None, nbytes: int, count: int) -> tuple[int, ...]:
+    """Refusals come first, then what costs most time, and where that is unknown, what moves most bytes."""
+    return kind != "refused", -(estimate_ns or 0), -nbytes, KINDS.index(kind), -count
+
+
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (KINDS.index(finding.kind), -finding.bytes, -finding.count))
+    return sorted(findings, key=lambda finding: rank(finding.kind, finding.estimate_ns, finding.bytes, finding.count))
 
 
 def _add_run(total: Run, run: Run) -> None:
@@ -154,6 +169,8 @@ def _add_run(total: Run, run: Run) -> None:
         total.last_seen = run.last_seen
     for coverage in total.calls:
         total.calls[coverage] += run.calls[coverage]
+    total.estimate_ns = sum_of_estimates([total.estimate_ns, run.estimate_ns])
+    total.unestimated_launches += run.unestimated_launches
     total.origins = run.origins | total.origins
     total.caveats = folded([*total.caveats, *run.caveats])
     if run.peak_bytes > total.peak_bytes:
@@ -173,6 +190,7 @@ def merged(arch: str, parts: Iterable[Report]) -> tuple[list[Finding], Run]:
             if kept is not finding:
                 kept.count += finding.count
                 kept.bytes += finding.bytes
+                kept.estimate_ns = sum_of_estimates([kept.estimate_ns, finding.estimate_ns])
                 kept.ranks = sorted({*kept.ranks, *finding.ranks})
         for run in part.runs:
             _add_run(total, run)

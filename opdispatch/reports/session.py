@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from opdispatch import registry
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import INVALID_ARGUMENT, DispatchError, unknown
-from opdispatch.core.specs import Stake
+from opdispatch.core.specs import Launch, Stake
 from opdispatch.registry import scope
 from opdispatch.registry.target import Target
 from opdispatch.reports import sites
 from opdispatch.reports.caveats import Caveat, folded
 from opdispatch.reports.model import Code, Finding, Kind, Report, Run
+from opdispatch.timing.model import TimeModel, time_model
 from opdispatch.traces import Trace
 
 COMPUTE_MODES = ("torch", "opdispatch", "none")
@@ -35,6 +36,8 @@ class Note(NamedTuple):
     nbytes: int = 0
     status: int = INVALID_ARGUMENT
     code: Code | None = None
+    launch: Launch | None = None  # the one that it is about
+    estimate_ns: int | None = None
 
 
 class AbsentName(AttributeError):
@@ -46,10 +49,12 @@ class Choice(NamedTuple):
 
     target: Target
     reason: str
+    soc: str | None = None  # None for a chip with no measurements
 
     def enter_in(self, run: Run) -> None:
         release = self.target.release
         run.release, run.cann, run.release_reason = release.name, release.cann, self.reason
+        run.soc = self.soc
         run.caveats = folded([*(Caveat(text, "refusal", count=0) for text in release.caveats), *run.caveats])
 
 
@@ -72,6 +77,7 @@ class Session:
         self.choice = choice
         self._target = choice.target
         self._in_force = registry.in_force
+        self.time_model = self._time_model()
         self.compute = compute
         self.strict = strict
         self.memory = memory
@@ -93,7 +99,12 @@ class Session:
         if self._in_force is not registry.in_force:
             self._in_force, release = registry.in_force, self._target.release
             self._target = scope.current_target(self._target.arch.name, release.asked, release.asked_cann)
+            self.time_model = self._time_model()
         return self._target
+
+    def _time_model(self) -> TimeModel | None:
+        target, soc = self._target, self.choice.soc
+        return time_model(target.registry, target.arch.name, soc) if soc else None
 
     @property
     def memory_limit(self) -> int | None:
@@ -119,6 +130,8 @@ class Session:
             self.report.findings.append(finding)
         finding.count += 1
         finding.bytes += note.nbytes
+        if note.estimate_ns is not None:
+            finding.estimate_ns = (finding.estimate_ns or 0) + note.estimate_ns
         if finding.count == 1 and self.after_new_finding:
             self.after_new_finding()
         if self.strict and note.kind == "refused":

@@ -8,9 +8,9 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from opdispatch.output.text import counted, plain, size_text, table
+from opdispatch.output.text import counted, estimate_label, estimate_text, plain, size_text, table
 from opdispatch.reports.caveats import caveat_lines
-from opdispatch.reports.entries import Entry, entries
+from opdispatch.reports.entries import Entry, cost_text, entries, minor_text
 from opdispatch.reports.model import KINDS, Coverage, Report, Run
 from opdispatch.reports.verdict import Verdict
 
@@ -85,6 +85,9 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
         return
     if run.world_size:
         yield f"Only rank 0 of {run.world_size} was seen, and values from the others are made up."
+    if run.soc and run.estimate_ns:
+        unknown = f" That leaves out {counted(run.unestimated_launches, 'launch')}." if run.unestimated_launches else ""
+        yield f"In all, {estimate_text(run.estimate_ns)} of {estimate_label(run.soc)}.{unknown}"
     if run.peak_at:
         yield f"Device memory peaks at {size_text(run.peak_bytes)} or more, at {run.peak_at.file}:{run.peak_at.line}."
     if (parts := run.peak_parts) and parts.other < run.peak_bytes:
@@ -99,10 +102,12 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
     )
 
 
-def _entry_view(entry: Entry, shows_source: bool) -> RenderableType:
+def _entry_view(entry: Entry, run: Run, shows_source: bool) -> RenderableType:
     place = entry.place
     kind = plain(entry.kind, STYLES.get(entry.kind, "bold cyan"))
     title = Text("  ").join([kind, plain(f"{place.file}:{place.line}"), plain(entry.tally)])
+    if cost := cost_text(entry.estimate_ns, run):
+        title.append(f"  {cost}", "bold")
     lines = []
     if shows_source and place.source:
         lines.append(plain(place.source[:LONGEST_SOURCE], "italic"))
@@ -120,14 +125,20 @@ def _run_views(report: Report, run: Run) -> Iterator[RenderableType]:
     yield from (plain(line, "dim") for line in release_lines(run))
     counts: Counter[str] = Counter()
     last_place = None
+    minor = []
     for entry in entries(report.findings, run):
+        if entry.is_minor(run):
+            minor.append(entry)
+            continue
         counts[entry.kind] += 1
         if counts[entry.kind] <= MOST_ENTRIES:
-            yield _entry_view(entry, shows_source=entry.place != last_place)
+            yield _entry_view(entry, run, shows_source=entry.place != last_place)
             last_place = entry.place
     for kind, count in counts.items():
         if count > MOST_ENTRIES:
             yield plain(f"{count - MOST_ENTRIES} more of the kind {kind}; --report and --html have them all.")
+    if minor:
+        yield plain(f"{minor_text(minor, run)}. --report and --html have them.")
     yield from (plain(line, "dim") for line in caveat_lines(run.caveats, MOST_CAVEATS))
     yield from map(plain, closing_lines(report, run))
 

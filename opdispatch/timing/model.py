@@ -11,6 +11,7 @@ from opdispatch.registry.timing.facts import AICPU, UNKNOWN, Constants, Soc, Tim
 from opdispatch.timing.work import Work, work_of
 
 MOST_NS = 1 << 62  # what a trace can hold
+WORD_BYTES = 4
 MOST_BYTES = 1 << 60
 
 
@@ -28,7 +29,11 @@ def classified(launch: Launch, facts: TimingFacts) -> Classified | None:
     if launch.core == "AiCpu":
         name = AICPU
     work = None if name == UNKNOWN else work_of(launch, kind)
-    return None if work is None else Classified(name, work)
+    if work is None:
+        return None
+    if name == AICPU and kind in ("index", "scatter"):  # it has no engine to move an index's whole row
+        work = work._replace(items=work.nbytes / WORD_BYTES)
+    return Classified(name, work)
 
 
 def nanoseconds(work: Work, time_class: TimeClass, constants: Constants, soc: Soc) -> float:

@@ -5,6 +5,7 @@ import time
 from opdispatch.core.specs import Timing
 from opdispatch.npu import peak_parts, state
 from opdispatch.npu.allocator import allocator
+from opdispatch.npu.mapping.costs import add_costs
 from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.output.text import size_text
 from opdispatch.reports import sites
@@ -77,6 +78,9 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int) -> None
     if session.jit_compile is not False and verdict.launches and not session.has_warned_of_jit:
         _note_jit_compile(session)
     session.run.calls["not_modelled" if verdict.takes_aclop else verdict.coverage] += 1
+    if cost := verdict.cost or (session.time_model and add_costs(verdict, session.time_model)):
+        session.run.estimate_ns = (session.run.estimate_ns or 0) + cost.estimate_ns
+        session.run.unestimated_launches += cost.unknown_launches
     if verdict.notes:
         site = state.site()
         for note in verdict.notes:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from opdispatch.core import dtypes
 from opdispatch.core.errors import DispatchError, diagnosis_of, in_call
@@ -27,6 +28,11 @@ _FIXES_BY_KERNEL: dict[str | None, str] = {
 _FIX_FOR_OTHER_COPIES = "if the view is read often, copy it once with .contiguous()"
 
 
+class Cost(NamedTuple):
+    estimate_ns: int
+    unknown_launches: int
+
+
 @dataclass
 class Verdict:
     notes: list[Note] = field(default_factory=list)
@@ -39,6 +45,7 @@ class Verdict:
     takes_aclop: bool = False  # any launches are those that aclnn would have made
     is_reusable: bool = True  # no shape in it came from the data
     is_runnable: bool = False  # one of its calls gives the aten op's results, and our kernels can compute that one
+    cost: Cost | None = None  # set when it is first recorded, on a chip that has a time model
 
     @property
     def is_checked(self) -> bool:
@@ -158,10 +165,11 @@ def _notes_of_launches(
         if launch.core == "AiCpu":
             fix = NO_FIX if call.declined else find_fix(call, target, is_refused=False)
             advice = fix.advice or _FIXES_BY_KERNEL.get(kernel)
-            yield Note("aicpu", f"{op} runs {kernel} on AiCpu: {launch.reason}", advice, op, kernel, fix.dtype)
+            message = f"{op} runs {kernel} on AiCpu: {launch.reason}"
+            yield Note("aicpu", message, advice, op, kernel, fix.dtype, launch.nbytes, launch=launch)
         if launch.hidden:
             source = launch.inputs[0] if launch.inputs else "a constant"
             copy = launch.outputs[0]
             message = f"{op} launches {kernel}, from {source} to {copy}"
             advice = _FIXES_BY_KERNEL.get(kernel, _FIX_FOR_OTHER_COPIES)
-            yield Note("hidden_copy", message, advice, op, kernel, nbytes=copy.nbytes)
+            yield Note("hidden_copy", message, advice, op, kernel, nbytes=copy.nbytes, launch=launch)

@@ -10,7 +10,7 @@ from opdispatch.output import files, progress
 from opdispatch.output.html import templates
 from opdispatch.output.text import attribute_texts, counted, specs_text
 from opdispatch.reports.caveats import Caveat
-from opdispatch.reports.entries import Entry, entries
+from opdispatch.reports.entries import Entry, cost_text, entries, minor_text
 from opdispatch.reports.model import Report, Run
 from opdispatch.reports.summary import closing_lines, opening_lines, release_lines
 from opdispatch.reports.verdict import Tone, Verdict
@@ -29,6 +29,8 @@ class Card:
     lines: list[str]
     entries: Sequence[Entry] = ()
     caveats: Sequence[Caveat] = ()
+    minor: Sequence[Entry] = ()  # those too small to matter
+    run: Run | None = None
 
 
 def _kind_row(launch: Launch) -> list[Any]:
@@ -77,7 +79,10 @@ def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
     lines = [*opening_lines(run), *release_lines(run), *closing_lines(report, run)]
     if totals:
         lines.append(_launches_line(totals))
-    return Card(run.arch, verdict.text, verdict.tone, lines, entries(report.findings, run), run.caveats)
+    ranked = entries(report.findings, run)
+    major = [entry for entry in ranked if not entry.is_minor(run)]
+    minor = [entry for entry in ranked if entry.is_minor(run)]
+    return Card(run.arch, verdict.text, verdict.tone, lines, major, run.caveats, minor, run)
 
 
 def _cards(timed: Sequence[Timed], report: Report | None) -> list[Card]:
@@ -93,6 +98,8 @@ def save(path: str | os.PathLike[str], title: str, trace: Trace, report: Report 
     pieces = template.generate(
         title=title,
         report=report,
+        cost_text=cost_text,
+        minor_text=minor_text,
         cards=_cards(timed, report),
         data=_packed(timed),
         clock=trace.clock,
