@@ -37,6 +37,7 @@ class Note(NamedTuple):
     status: int = INVALID_ARGUMENT
     code: Code | None = None
     launch: Launch | None = None  # the one that it is about
+    returned_bytes: int = 0  # what a host fallback copies back
     estimate_ns: int | None = None
 
 

@@ -9,7 +9,7 @@ from opdispatch.timing.model import TimeModel
 
 def _saving_ns(note: Note, model: TimeModel) -> int | None:
     if note.kind == "host_fallback":
-        return 2 * model.transfer_ns(note.nbytes)  # the results are taken to be as large as the arguments
+        return model.transfer_ns(note.nbytes) + model.transfer_ns(note.returned_bytes)
     if note.launch is None or (spent := model.estimate_ns(note.launch)) is None:
         return None
     if note.kind == "aicpu":

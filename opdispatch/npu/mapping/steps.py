@@ -29,9 +29,11 @@ def uploaded(value: Any) -> Any:
 
 
 def host_fallback(aten: AtenOp, arguments: Arguments, cause: str = "torch_npu has no kernel for") -> Note:
-    nbytes = sum(tensor.numel() * tensor.element_size() for tensor in tensors_in(list(arguments.values())))
+    sizes = [tensor.numel() * tensor.element_size() for tensor in tensors_in(list(arguments.values()))]
     message = f"{cause} {aten.name}, so its tensors are copied to the host, computed there and copied back"
-    return Note("host_fallback", message, "write it with ops that the NPU has", nbytes=nbytes)
+    fix = "write it with ops that the NPU has"
+    # The result is not known yet, and is taken to be as large as the largest argument.
+    return Note("host_fallback", message, fix, nbytes=sum(sizes), returned_bytes=max(sizes, default=0))
 
 
 def _is_from_host(value: Any) -> bool:
