@@ -179,4 +179,4 @@ step(gradient_as_bucket_view=True)
 """
     done, report = checked(tmp_path, script)
     (copy,) = [each for each in report["findings"] if each["kernel"] == "TensorMove"]
-    assert done.returncode == 0 and copy["count"] == 1
+    assert done.returncode == 0 and copy["count"] == 1 and "gradient_as_bucket_view" in copy["fix"]

@@ -108,3 +108,20 @@ def test_long_unlike_lists_align_by_windows(monkeypatch, kinds):
     assert all(first[left] == second[right] for left, right in pairs) and len(pairs) > 0.98 * exact
     assert all(list(side) == sorted(set(side)) for side in zip(*pairs, strict=True))
     assert not list(alignment.common(first, [kinds] * 2000))
+
+
+def test_a_diff_ranks_where_estimate_and_measurement_differ(tmp_path):
+    x = (od.TensorSpec([1024], "float32"),)
+    times = {"Abs": 2_000, "Exp": 900_000, "Neg": 50_000}
+    real = [od.Launch(name, name, "AiCore", x, x, duration_ns=time) for name, time in times.items()]
+    od.Trace([*real, od.Launch(None, "Novelty", "AiCore", duration_ns=1)], "chip").save(tmp_path / "real.json")
+    huge = (od.TensorSpec([1 << 30], "float32"),)  # its estimate is not that of the recorded Abs
+    od.Trace([od.Launch("Abs", "Abs", "AiCore", huge, huge), od.Launch("Exp", "Exp", "AiCore", x, x)]).save(
+        tmp_path / "run.json"
+    )
+    for files in (["run.json", "real.json"], ["real.json", "run.json"]):
+        out = cli("trace", "diff", *(tmp_path / name for name in files), "--soc", "910B2")[1]
+        ranking = out.partition("differ most")[2]
+        assert ranking.index("Exp") < ranking.index("Neg") < ranking.index("Abs")
+        assert "on 910B2" in ranking and "leaves out 1 launch" in ranking
+    assert "differ most" not in cli("trace", "diff", tmp_path / "run.json", tmp_path / "run.json")[1]

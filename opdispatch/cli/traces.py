@@ -10,7 +10,7 @@ import typer
 
 import opdispatch
 from opdispatch import registry
-from opdispatch.cli.common import Arch, RegistryFiles
+from opdispatch.cli.common import Arch, RegistryFiles, SocName
 from opdispatch.cli.common import show as show_views
 from opdispatch.core.errors import unknown
 from opdispatch.output import files
@@ -129,13 +129,15 @@ def diff(
     second: File,
     device: Device = None,
     step: Step = None,
+    soc: SocName = None,
     listed: Annotated[bool, typer.Option("--list", help="List every change, in place of the summary.")] = False,
     overlays: RegistryFiles = None,
 ) -> None:
     """Show the launches that the second trace adds, drops or runs on another core."""
     from opdispatch.traces import parts
     from opdispatch.traces.diff import compare
-    from opdispatch.traces.views import change_lines, difference_view, several_view
+    from opdispatch.traces.misses import misses
+    from opdispatch.traces.views import change_lines, difference_view, misses_view, several_view
 
     traces = parts.selected([opdispatch.Trace.load(first), opdispatch.Trace.load(second)], device, step)
     pairs = parts.paired_by_device(*traces)
@@ -145,8 +147,9 @@ def diff(
         difference = compare(before, after, registry.current())
         if listed:
             _print(change_lines(difference.changes))
-        else:
-            show_views(*difference_view(difference))
+            continue
+        missed = misses(before, after, difference, registry.current(), soc)
+        show_views(*difference_view(difference), *(misses_view(missed) if missed else ()))
     if not listed:
         for trace in traces:
             show_views(*several_view(trace.launches))

@@ -27,10 +27,13 @@ from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by
 
 if TYPE_CHECKING:
     from opdispatch.traces.diff import Change, Difference
+    from opdispatch.traces.misses import Misses
     from opdispatch.traces.model import Transfer
     from opdispatch.traces.profile_import import Imported
 
 MOST_ROWS = 100
+MOST_MISSES = 10
+MOST_INPUTS = 3
 PARTS = get_args(parts.Part)
 ESTIMATE_HEADER = "estimated kernel time"
 CHANGE_STYLES = {"added": "red", "dropped": "green", "moved": "bold yellow"}
@@ -218,3 +221,23 @@ def difference_view(difference: "Difference") -> Iterator[RenderableType]:
             f"{old} and {new} count as one in {counted(count, 'launch')}: a tuning threshold picks between them."
         )
     yield from _changes_view(difference.changes)
+
+
+def misses_view(misses: "Misses") -> Iterator[RenderableType]:
+    ranked = misses.largest_first
+    yield ""
+    yield plain("Where estimate and measurement differ most:", "bold")
+    figure_headers = ["count", "estimated", "measured"]
+    rows = table("op", "kernel", "inputs", *figure_headers, right=figure_headers)
+    for miss in ranked[:MOST_MISSES]:
+        launch = miss.launch
+        inputs = specs_text(launch.inputs[:MOST_INPUTS]) + (" ..." if len(launch.inputs) > MOST_INPUTS else "")
+        figures = f"{miss.count:,}", estimate_text(miss.estimated_ns), time_text(miss.measured_ns)
+        rows.add_row(*map(plain, (launch.op, launch.kernel, inputs)), *figures)
+    yield rows
+    estimated, measured = sum(miss.estimated_ns for miss in ranked), sum(miss.measured_ns for miss in ranked)
+    yield plain(
+        f"In all, {time_text(measured)} measured, and {estimate_text(estimated)} of {estimate_label(misses.soc)}."
+    )
+    if misses.left_out:
+        yield plain(f"That leaves out {counted(misses.left_out, 'launch')} with no estimate or no time.")

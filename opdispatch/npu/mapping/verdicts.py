@@ -21,6 +21,7 @@ from opdispatch.reports.session import Note
 _FIXES_BY_KERNEL: dict[str | None, str] = {
     "Cast": "give the operands one dtype beforehand",
     "MaskedScatter": "expand the mask to the tensor's shape",
+    "TensorMove": "the tensor is contiguous, so only fewer copies help; for DDP, pass gradient_as_bucket_view=True",
     "TransData": "none in the script: the kernel works in the chip's own format, whatever the tensor's layout",
     "ViewCopy": "write to a contiguous tensor",
     "Transpose": "keep the tensor in the layout that this op reads, or copy it once with .contiguous()",
