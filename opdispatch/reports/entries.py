@@ -131,7 +131,8 @@ def _line_entry(findings: list[Finding]) -> Entry:
         fix = worst.fix
     elif worst.kind == "hidden_copy":
         message = _copies_message(findings)
-        fix = None
+        # Most copies have an obvious cure, so the one that has none is pointed out.
+        fix = next((f"for TransData, {each.fix}" for each in findings if each.kernel == "TransData"), None)
     else:
         message = _fallbacks_message(findings)
         fix = f"for {worst.op}, {worst.fix}" if worst.fix else None
