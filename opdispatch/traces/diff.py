@@ -126,7 +126,7 @@ def _tuned_kernels(launches: Sequence[Launch], facts: Registry) -> dict[str, str
 
 
 def _renamed(launches: Sequence[Launch], names: Mapping[str, str]) -> list[Launch]:
-    return [replace(x, kernel=names[x.kernel]) if x.kernel in names else x for x in launches]
+    return [replace(x, kernel=names[x.kernel]) if x.kernel and x.kernel in names else x for x in launches]
 
 
 def _not_modelled(changes: Sequence[Change], facts: Registry) -> list[Launch]:
