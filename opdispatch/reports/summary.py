@@ -86,8 +86,10 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
     if run.world_size:
         yield f"Only rank 0 of {run.world_size} was seen, and values from the others are made up."
     if run.soc and run.estimate_ns:
-        unknown = f" That leaves out {counted(run.unestimated_launches, 'launch')}." if run.unestimated_launches else ""
-        yield f"In all, {estimate_text(run.estimate_ns)} of {estimate_label(run.soc)}.{unknown}"
+        left_out = (
+            f" That leaves out {counted(run.unestimated_launches, 'launch')}." if run.unestimated_launches else ""
+        )
+        yield f"In all, {estimate_text(run.estimate_ns)} of {estimate_label(run.soc)}.{left_out}"
     if run.peak_at:
         yield f"Device memory peaks at {size_text(run.peak_bytes)} or more, at {run.peak_at.file}:{run.peak_at.line}."
     if (parts := run.peak_parts) and parts.other < run.peak_bytes:

@@ -96,7 +96,7 @@ def time_model(registry: Registry, arch: str, soc: str | None = None) -> TimeMod
             raise DispatchError(f"the soc is {soc}, but the architecture {arch} names another variant")
         variant = chosen or variant
     variant = variant or _default_variant(registry, architecture)
-    return variant and TimeModel(facts, variant)
+    return TimeModel(facts, variant) if variant else None
 
 
 def _default_variant(registry: Registry, architecture: Architecture) -> Soc | None:
