@@ -96,7 +96,7 @@ def test_a_float32_product_is_narrowed_on_ascend310p():
 def test_findings_are_counted_and_carry_a_fix_from_the_registry():
     (refusal,) = found(lambda: [ones(size, dtype=torch.bfloat16).neg() for size in (1, 2, 3)], "310p")
     assert (refusal.count, refusal.aten, refusal.dtype) == (3, "aten::neg", "bfloat16")
-    assert refusal.fix == "use float16 in place of bfloat16, or run on ascend910b or ascend950"
+    assert refusal.change.advice == "use float16 in place of bfloat16, or run on ascend910b or ascend950"
     (copy,) = found(lambda: [ones(4, 8)[:, :2].neg() for _ in range(2)])
     assert (copy.kernel, copy.bytes) == ("Slice", 2 * 8 * 4)
 

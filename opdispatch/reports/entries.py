@@ -5,10 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from opdispatch.output.text import counted, estimate_text, most_of, size_text
-from opdispatch.reports.model import Code, Finding, Kind, Place, Run, rank, sum_of_estimates, worst_first
+from opdispatch.reports.model import DEFAULT_DTYPES, Code, Finding, Kind, Place, Run, rank, sum_of_estimates, worst_first
 
-# Nobody chose these, so the line where they first came in explains nothing.
-DEFAULT_DTYPES = ("bool", "int64", "float32")
 DTYPE_EFFECTS: dict[Kind, str] = {"refused": "refuses it in", "aicpu": "runs it on AiCpu in"}
 FOLD_FROM = 4  # findings
 MOST_NAMED = 3  # ops in the message of one line's findings
@@ -90,17 +88,32 @@ def _dtype_entry(findings: list[Finding], origin: Place) -> Entry:
         if ops:
             clauses.append(f"{effect} {most_of(ops)}")
     message = f"{worst.dtype} comes onto the device here, and {worst.arch} {', and '.join(clauses)}"
-    fixes = Counter(finding.fix for finding in findings if finding.kind == worst.kind)
-    commonest_fix = max(fixes, key=lambda fix: fixes[fix])
-    return Entry(worst.kind, origin, findings, message, commonest_fix)
+    return Entry(worst.kind, origin, findings, message, _dtype_fix(findings))
+
+
+def _dtype_fix(findings: list[Finding]) -> str | None:
+    """The commonest fix of the worst findings, among those that are made where the dtype comes in."""
+    worst = [finding for finding in findings if finding.kind == findings[0].kind]
+    swaps = [each.change for each in worst if each.change and each.change.action == "swap"]
+    if not swaps:
+        return Counter(each.fix for each in worst).most_common(1)[0][0]
+    advices = Counter(swap.advice for swap in swaps)
+    commonest = max(swaps, key=lambda swap: advices[swap.advice])
+    others = [each for each in worst if each.change is None or each.change.new != commonest.new]
+    if others:
+        ops = most_of(Counter(str(each.op) for each in others))
+        return f"{commonest.advice}; {commonest.new} is not the fix for {ops}"
+    return commonest.advice
 
 
 def _dtype_entries(findings: Iterable[Finding], run: Run) -> list[Entry]:
-    by_dtype: dict[str, list[Finding]] = defaultdict(list)
+    by_origin: dict[tuple[str, Place], list[Finding]] = defaultdict(list)
     for finding in findings:
-        if finding.kind in DTYPE_EFFECTS and finding.dtype in run.origins and finding.dtype not in DEFAULT_DTYPES:
-            by_dtype[finding.dtype].append(finding)
-    return [_dtype_entry(caused, run.origins[dtype]) for dtype, caused in by_dtype.items() if len(caused) >= FOLD_FROM]
+        if finding.kind in DTYPE_EFFECTS and finding.dtype and finding.dtype not in DEFAULT_DTYPES:
+            origin = finding.origin or run.origins.get(finding.dtype)  # an older report has only the run's
+            if origin:
+                by_origin[finding.dtype, origin].append(finding)
+    return [_dtype_entry(caused, origin) for (_, origin), caused in by_origin.items() if len(caused) >= FOLD_FROM]
 
 
 def _copies_message(findings: Iterable[Finding]) -> str:
@@ -131,11 +144,12 @@ def _line_entry(findings: list[Finding]) -> Entry:
         fix = worst.fix
     elif worst.kind == "hidden_copy":
         message = _copies_message(findings)
-        # Most copies have an obvious cure, so the one that has none is pointed out.
-        fix = next((f"for TransData, {each.fix}" for each in findings if each.kernel == "TransData"), None)
+        # Failing a cure for one of them, the copy that never has one is pointed out.
+        remarks = (f"for TransData, {each.fix}" for each in findings if each.kernel == "TransData" and each.fix)
+        fix = next((each.fix for each in findings if each.change), None) or next(remarks, None)
     else:
         message = _fallbacks_message(findings)
-        fix = f"for {worst.op}, {worst.fix}" if worst.fix else None
+        fix = f"{worst.op}: {worst.fix}" if worst.fix else None
     place = Place(worst.file, worst.line, worst.source)
     return Entry(worst.kind, place, findings, message, fix, _library_text(findings))
 

@@ -19,7 +19,10 @@ Coverage = Literal["planned", "dtype_only", "not_modelled"]
 # The causes that the kind and the op do not tell apart.
 Code = Literal["jit_compile", "aclop", "stopped", "ranks_disagree"]
 GapCause = Literal["lost", "not_joined", "other_python", "left_running"]
+Action = Literal["swap", "cast", "cast_and_back", "contiguous", "expand"]
 VERSION = 1
+# Nobody chose these, so the line where they came in explains nothing.
+DEFAULT_DTYPES = ("bool", "int64", "float32")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,17 @@ class Place:
     file: str
     line: int
     source: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A change to a call that was tried, and that removes a finding."""
+
+    action: Action
+    arguments: list[str]  # by their names in the aten op's schema
+    old: str | None = None  # dtypes
+    new: str | None = None
+    advice: str = ""  # the finding's fix, without the terms of its line
 
 
 @dataclass
@@ -54,6 +68,9 @@ class Finding:
     estimate_ns: int | None = None  # the chip's time that fixing it would save over the run
     ran: bool = True  # false if it was only read from the source
     fixable: bool = False  # `scan --fix` rewrites it
+    change: Change | None = None
+    chips: list[str] = field(default_factory=list)  # on which the call does not give this finding
+    origin: Place | None = None  # where the tensors of `dtype` came from
 
 
 @dataclass(frozen=True)

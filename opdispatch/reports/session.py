@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from opdispatch import registry
@@ -13,7 +13,7 @@ from opdispatch.registry import scope
 from opdispatch.registry.target import Target
 from opdispatch.reports import sites
 from opdispatch.reports.caveats import Caveat, folded
-from opdispatch.reports.model import Code, Finding, Kind, Report, Run
+from opdispatch.reports.model import Change, Code, Finding, Kind, Place, Report, Run
 from opdispatch.timing.model import TimeModel, time_model
 from opdispatch.traces import Trace
 
@@ -39,6 +39,9 @@ class Note(NamedTuple):
     launch: Launch | None = None  # the one that it is about
     returned_bytes: int = 0  # what a host fallback copies back
     estimate_ns: int | None = None
+    change: Change | None = None
+    chips: Sequence[str] = ()
+    origin: Place | None = None
 
 
 class AbsentName(AttributeError):
@@ -69,6 +72,10 @@ def parse_size(text: str) -> int:
         return int(number)
     base = 1000 if match["bytes"] and not prefix.endswith("i") else 1024
     return int(number * base ** _POWERS[prefix.removesuffix("i")])
+
+
+def _identity(note: Note, aten: str | None, site: sites.Site) -> tuple[Any, ...]:
+    return note.kind, note.code, aten, note.op, note.kernel, note.dtype, site
 
 
 class Session:
@@ -118,12 +125,16 @@ class Session:
         self.has_run_out_of_memory = False
         self.last_block_of_peak = 0  # the number of the newest allocation at the run's peak
         self.dtypes_seen: set[Any] = set()
+        self.origin_numbers: dict[tuple[str, int], int] = {}  # by file and line, in the order of their coming
         self._findings: dict[tuple[Any, ...], Finding] = {}
+
+    def has(self, note: Note, aten: str | None, site: sites.Site) -> bool:
+        return _identity(note, aten, site) in self._findings
 
     def add(self, note: Note, aten: str | None = None, site: sites.Site | None = None) -> None:
         """Count a finding. Shapes are no part of its identity, so memory is bounded by the size of the code."""
         site = site or sites.here()
-        key = (note.kind, note.code, aten, note.op, note.kernel, note.dtype, site)
+        key = _identity(note, aten, site)
         finding = self._findings.get(key)
         if finding is None:
             finding = self._new_finding(note, aten, site)
@@ -167,5 +178,8 @@ class Session:
             dtype=note.dtype,
             fix=note.fix,
             code=note.code,
+            change=note.change,
+            chips=list(note.chips),
+            origin=note.origin,
             ranks=[int(rank)] if rank.isdecimal() else [],
         )

@@ -92,6 +92,11 @@ def here() -> Site:
     return Site("<unknown>", 0) if library_line is None else Site(*library_line)
 
 
+def users_frame() -> FrameType | None:
+    """The frame of the line that `here` gives."""
+    return next(filter(is_users, _frames_outwards(sys._getframe(1))), None)
+
+
 def caller(beyond: int = OURS) -> FrameType:
     """The innermost frame that is not ours, nor torch's if `beyond` is TORCH."""
     frame = sys._getframe(1)

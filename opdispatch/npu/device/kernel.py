@@ -2,13 +2,14 @@
 
 import contextlib
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 
 from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, switches, torch_internals
-from opdispatch.npu.device import our_values, overlap, pytorch_errors, shape_only, values
+from opdispatch.npu.device import origins, our_values, overlap, pytorch_errors, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.device.recording import note_caveats, record
 from opdispatch.npu.mapping import private_formats
@@ -40,7 +41,7 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
         if session and session.strict and verdict.is_refused:
             if own_error := pytorch_errors.error_of(call):
                 raise own_error
-            record(session, aten.name, verdict, start_ns)  # raises, with nothing written
+            record(session, aten.name, verdict, start_ns, call)  # raises, with nothing written
         try:
             if bad_overlap and not call.is_hollow:
                 results = values.by_torch_on_copies(call)
@@ -49,7 +50,7 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
         except Exception as error:
             lacks_kernel = isinstance(error, RuntimeError) and torch_internals.lacks_kernel(error)
             if session and (lacks_kernel or aten.adapter):  # a formula of ours fails at some of what the chip refuses
-                record(session, aten.name, verdict, start_ns)
+                record(session, aten.name, verdict, start_ns, call)
             if lacks_kernel:
                 state.report("not_modelled", "PyTorch cannot compute this call on a CPU", aten=aten.name)
             if isinstance(error, IndexError):
@@ -60,7 +61,7 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
             _update_written(call)
         results = mapped(lambda host: _on_device(call, host), results)
         if session:
-            record(session, aten.name, verdict, start_ns)
+            record(session, aten.name, verdict, start_ns, call)
         return results
 
 
@@ -105,6 +106,7 @@ def _update_written(call: AtenCall) -> None:
         torch_internals.memory_of(tensor).is_placeholder |= call.is_placeholder
         if host.shape != tensor.shape or host.stride() != tensor.stride():
             reshape(tensor, host)
+        origins.pass_on(call, tensor)
 
 
 def _on_device(call: AtenCall, result: torch.Tensor) -> torch.Tensor:
@@ -115,10 +117,12 @@ def _on_device(call: AtenCall, result: torch.Tensor) -> torch.Tensor:
         if any(result is x for x in call.written()):
             return result
     packed = result.resolve_conj().resolve_neg().contiguous()
-    return new_tensor(packed, call.is_placeholder, truth=call.is_hollow and call.route.usually_true)
+    return new_tensor(packed, call.is_placeholder, call.is_hollow and call.route.usually_true, call.originals.values())
 
 
-def new_tensor(host: torch.Tensor, is_placeholder: bool = False, truth: bool = False) -> torch.Tensor:
+def new_tensor(
+    host: torch.Tensor, is_placeholder: bool = False, truth: bool = False, inputs: Iterable[torch.Tensor] = ()
+) -> torch.Tensor:
     """Put a new result on the device. `truth` is the value of booleans that have to be made up."""
     session = state.current_session()
     if host.is_meta or (session and session.compute == "none"):
@@ -126,7 +130,10 @@ def new_tensor(host: torch.Tensor, is_placeholder: bool = False, truth: bool = F
     if session and host.dtype not in session.dtypes_seen:
         session.dtypes_seen.add(host.dtype)
         session.run.origins[dtype_name(host.dtype)] = sites.place(state.site())
-    return torch_internals.adopt(host, is_placeholder)
+    tensor = torch_internals.adopt(host, is_placeholder)
+    if session and host.dtype not in origins.UNFOLLOWED:
+        torch_internals.memory_of(tensor).origin = origins.earliest(inputs, host.dtype) or origins.here(session)
+    return tensor
 
 
 def reshape(tensor: torch.Tensor, host: torch.Tensor) -> torch.Tensor:

@@ -5,6 +5,8 @@ import time
 from opdispatch.core.specs import Timing
 from opdispatch.npu import peak_parts, state
 from opdispatch.npu.allocator import allocator
+from opdispatch.npu.device.advice import advised
+from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.costs import add_costs
 from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.output.text import size_text
@@ -73,7 +75,7 @@ def _add_launches(trace: Trace, verdict: Verdict, start_ns: int, end_ns: int) ->
     trace._record(last, [Timing(tuple(range(len(last))), start_ns, end_ns - start_ns)])
 
 
-def record(session: Session, name: str, verdict: Verdict, start_ns: int) -> None:
+def record(session: Session, name: str, verdict: Verdict, start_ns: int, call: AtenCall | None = None) -> None:
     end_ns = time.perf_counter_ns()
     if session.jit_compile is not False and verdict.launches and not session.has_warned_of_jit:
         _note_jit_compile(session)
@@ -84,7 +86,7 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int) -> None
     if verdict.notes:
         site = state.site()
         for note in verdict.notes:
-            session.add(note, name, site)
+            session.add(note if session.has(note, name, site) else advised(note, call, session, site), name, site)
     if verdict.takes_aclop and state.device.is_capturing:
         message = "this call takes the aclop path, which raises while a graph is captured"
         session.add(Note("refused", message, "make this call outside the graph"), name, state.site())

@@ -40,7 +40,7 @@ def _bilinear_resize(aten: AtenOp, arguments: Arguments, target: Target) -> Note
     if dtype not in target.aten.behaviour.bilinear_refused_dtypes:
         return None
     message = f"torch_npu takes no {dtype} in {aten.name}"
-    return [Note("refused", message, f"use float32 in place of {dtype}", aten.aclnn_op(target), dtype=dtype)]
+    return [Note("refused", message, op=aten.aclnn_op(target), dtype=dtype)]
 
 
 def _adaptive_max_pool3d(aten: AtenOp, arguments: Arguments, target: Target) -> Notes:
@@ -48,7 +48,7 @@ def _adaptive_max_pool3d(aten: AtenOp, arguments: Arguments, target: Target) -> 
     if dtype not in target.aten.behaviour.adaptive_max_pool3d_host_dtypes:
         return None
     note = host_fallback(aten, arguments, f"torch_npu has no {dtype} kernel for")
-    return [note._replace(fix=f"use float32 in place of {dtype}", dtype=dtype)]
+    return [note._replace(dtype=dtype)]
 
 
 def _masked_softmax(aten: AtenOp, arguments: Arguments, target: Target) -> Notes:

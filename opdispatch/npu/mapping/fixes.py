@@ -1,6 +1,5 @@
-"""What would mend a call that is refused or slow, found by planning it with other dtypes and on other chips."""
+"""The dtype to blame for a call that is refused or slow. npu/device/advice.py finds what to do about it."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -35,12 +34,6 @@ class FixFinder(Protocol):
     def __call__(self, call: AclnnCall, target: Target, is_refused: bool) -> Fix: ...
 
 
-class _Swap(NamedTuple):
-    old: str
-    new: str
-    is_slow: bool = False
-
-
 _fixes: BoundedCache[tuple[Any, ...], Fix] = BoundedCache(4096)
 
 
@@ -59,41 +52,26 @@ def no_fix(call: AclnnCall, target: Target, is_refused: bool) -> Fix:
     return NO_FIX
 
 
+def substitutes(dtype: str) -> tuple[str, ...]:
+    return _FOR_BFLOAT16 if dtype == "bfloat16" else _SUBSTITUTES[dtypes.kind(dtype)]
+
+
 def _search(call: AclnnCall, target: Target, names: tuple[str, ...], is_refused: bool) -> Fix:
-    blamed = None
-    ways = []
-    complex_names = [name for name in names if dtypes.is_complex(name)]
-    if swap := _best_swap(call, target, names, is_refused):
-        blamed = swap.old
-        suffix = " (on AiCpu)" if swap.is_slow else ""
-        ways.append(f"use {swap.new} in place of {swap.old}{suffix}")
-    elif complex_names:
-        blamed = complex_names[0]
-        ways.append("compute on the real and imaginary parts (torch.view_as_real)")
-    if chips := list(_better_chips(call, target, is_refused)):
-        ways.append(f"run on {' or '.join(chips)}")
-    return Fix(blamed, ", or ".join(ways) or None)
+    if blamed := _replaceable_dtype(call, target, names, is_refused):
+        return Fix(blamed, advice=None)
+    if complex_names := [name for name in names if dtypes.is_complex(name)]:
+        return Fix(complex_names[0], "compute on the real and imaginary parts (torch.view_as_real)")
+    return NO_FIX
 
 
-def _best_swap(call: AclnnCall, target: Target, names: tuple[str, ...], is_refused: bool) -> _Swap | None:
-    """The first that keeps the call off AiCpu. Failing that, a refused call is better off on AiCpu."""
-    slow_swaps = []
+def _replaceable_dtype(call: AclnnCall, target: Target, names: tuple[str, ...], is_refused: bool) -> str | None:
+    """The first without which the call keeps off AiCpu. Failing that, a refused call is better off on AiCpu."""
+    slow = []
     for old in sorted(names, key=lambda name: name in _BLAMED_LAST):
-        substitutes = _FOR_BFLOAT16 if old == "bfloat16" else _SUBSTITUTES[dtypes.kind(old)]
-        for new in substitutes:
+        for new in substitutes(old):
             outcome = outcome_of(call, target, {old: new})
             if outcome.core == "AiCpu":
-                slow_swaps.append(_Swap(old, new, is_slow=True))
+                slow.append(old)
             elif outcome.is_accepted:
-                return _Swap(old, new)
-    return slow_swaps[0] if is_refused and slow_swaps else None
-
-
-def _better_chips(call: AclnnCall, target: Target, is_refused: bool) -> Iterator[str]:
-    for other in target.on_each_chip():
-        if other == target:
-            continue
-        outcome = outcome_of(call, other)
-        is_better = outcome.is_accepted if is_refused else outcome.core == "AiCore"
-        if is_better:
-            yield other.arch.name
+                return old
+    return slow[0] if is_refused and slow else None

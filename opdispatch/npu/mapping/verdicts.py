@@ -18,16 +18,6 @@ from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.model import Coverage
 from opdispatch.reports.session import Note
 
-_FIXES_BY_KERNEL: dict[str | None, str] = {
-    "Cast": "give the operands one dtype beforehand",
-    "MaskedScatter": "expand the mask to the tensor's shape",
-    "TensorMove": "the tensor is contiguous, so only fewer copies help; for DDP, pass gradient_as_bucket_view=True",
-    "TransData": "none in the script: the kernel works in the chip's own format, whatever the tensor's layout",
-    "ViewCopy": "write to a contiguous tensor",
-    "Transpose": "keep the tensor in the layout that this op reads, or copy it once with .contiguous()",
-}
-_FIX_FOR_OTHER_COPIES = "if the view is read often, copy it once with .contiguous()"
-
 
 class Cost(NamedTuple):
     estimate_ns: int
@@ -165,12 +155,10 @@ def _notes_of_launches(
         op, kernel = launch.op, launch.kernel
         if launch.core == "AiCpu":
             fix = NO_FIX if call.declined else find_fix(call, target, is_refused=False)
-            advice = fix.advice or _FIXES_BY_KERNEL.get(kernel)
             message = f"{op} runs {kernel} on AiCpu: {launch.reason}"
-            yield Note("aicpu", message, advice, op, kernel, fix.dtype, launch.nbytes, launch=launch)
+            yield Note("aicpu", message, fix.advice, op, kernel, fix.dtype, launch.nbytes, launch=launch)
         if launch.hidden:
             source = launch.inputs[0] if launch.inputs else "a constant"
             copy = launch.outputs[0]
             message = f"{op} launches {kernel}, from {source} to {copy}"
-            advice = _FIXES_BY_KERNEL.get(kernel, _FIX_FOR_OTHER_COPIES)
-            yield Note("hidden_copy", message, advice, op, kernel, nbytes=copy.nbytes, launch=launch)
+            yield Note("hidden_copy", message, op=op, kernel=kernel, nbytes=copy.nbytes, launch=launch)

@@ -74,7 +74,17 @@ TENSOR_AS_TEXT = Attribute(torch._tensor_str, "_tensor_str")
 class Memory:
     """The host storage behind a device storage. It is a meta storage where only shapes are kept."""
 
-    __slots__ = ("__weakref__", "block", "device", "is_placeholder", "is_resized", "nbytes", "replaced", "storage")
+    __slots__ = (
+        "__weakref__",
+        "block",
+        "device",
+        "is_placeholder",
+        "is_resized",
+        "nbytes",
+        "origin",
+        "replaced",
+        "storage",
+    )
 
     def __init__(self, storage: torch.UntypedStorage, is_placeholder: bool = False) -> None:
         self.storage = storage
@@ -83,6 +93,7 @@ class Memory:
         self.is_placeholder = is_placeholder or self.device.type == "meta"
         self.replaced: Any = None  # what the device storage's own address still points into
         self.is_resized = False  # as sharding does to the gathered copy of a weight
+        self.origin: tuple[int, str, int] | None = None  # see npu/device/origins.py
         self.block = allocator.allocate(self, self.nbytes)
 
 
