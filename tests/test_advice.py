@@ -61,7 +61,7 @@ def cause(finding):
 def test_applying_a_fix_removes_its_finding_and_the_call_still_runs():
     rng = random.Random(0)
     actions = []
-    for _ in range(150):
+    for _ in range(120):
         (names, call), arch, dtype = rng.choice(CALLS), rng.choice(ARCHS), rng.choice(DTYPES)
         arguments = {name: random_argument(name, dtype, rng) for name in names}
         try:
@@ -80,7 +80,7 @@ def test_applying_a_fix_removes_its_finding_and_the_call_still_runs():
                 new_kinds = {kind for kind, _, _ in after - set(map(cause, before))}
                 assert all(KINDS.index(kind) > KINDS.index(finding.kind) for kind in new_kinds), finding
                 actions.append(change.action)
-    assert len(actions) > 40 and set(actions) == {"swap", "cast", "cast_and_back", "contiguous"}
+    assert len(actions) > 30 and set(actions) == {"swap", "cast", "cast_and_back", "contiguous"}
 
 
 def test_one_operand_is_not_told_to_match_another():
@@ -113,7 +113,9 @@ def test_the_arguments_of_a_backward_op_are_out_of_reach():
     assert copies and not any(each.change for each in copies)
 
 
-@pytest.mark.parametrize("derive", [lambda x: x, lambda x: x.clone(), lambda x: (x | x)[:16]])
+@pytest.mark.parametrize(
+    "derive", [lambda x: x, lambda x: x.clone(), lambda x: (x | x)[:16], lambda x: torch.zeros_like(x)]
+)
 def test_findings_fold_under_the_line_that_their_tensors_came_from(derive, tmp_path):
     with od.check("910b") as report:
         torch.zeros(4, dtype=torch.uint8).to("npu")

@@ -5,7 +5,17 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from opdispatch.output.text import counted, estimate_text, most_of, size_text
-from opdispatch.reports.model import DEFAULT_DTYPES, Code, Finding, Kind, Place, Run, rank, sum_of_estimates, worst_first
+from opdispatch.reports.model import (
+    DEFAULT_DTYPES,
+    Code,
+    Finding,
+    Kind,
+    Place,
+    Run,
+    rank,
+    sum_of_estimates,
+    worst_first,
+)
 
 DTYPE_EFFECTS: dict[Kind, str] = {"refused": "refuses it in", "aicpu": "runs it on AiCpu in"}
 FOLD_FROM = 4  # findings

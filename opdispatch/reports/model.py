@@ -17,7 +17,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Outcome = Literal["finished", "failed", "interrupted", "timeout", "steps"]
 Coverage = Literal["planned", "dtype_only", "not_modelled"]
 # The causes that the kind and the op do not tell apart.
-Code = Literal["jit_compile", "aclop", "stopped", "ranks_disagree"]
+Code = Literal["jit_compile", "aclop", "stopped", "amp_off", "cuda_test", "ranks_disagree"]
 GapCause = Literal["lost", "not_joined", "other_python", "left_running"]
 Action = Literal["swap", "cast", "cast_and_back", "contiguous", "expand"]
 VERSION = 1

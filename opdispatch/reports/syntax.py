@@ -82,7 +82,14 @@ def has_branch(code: CodeType, line: int) -> bool:
     return any(each.lineno <= line <= (each.end_lineno or each.lineno) for each in conditions)
 
 
-def _nodes_at(code: CodeType, line: int) -> Iterator[ast.expr]:
+def module_of(code: CodeType) -> ast.Module:
+    """The whole file of code that has a source."""
+    tree = _source_of(code).tree
+    assert isinstance(tree, ast.Module)
+    return tree
+
+
+def expressions_at(code: CodeType, line: int) -> Iterator[ast.expr]:
     for statement in _source_of(code).statements_at_line(line):
         for node in ast.walk(statement):
             if isinstance(node, ast.expr) and node.lineno <= line <= (node.end_lineno or node.lineno):
@@ -90,24 +97,5 @@ def _nodes_at(code: CodeType, line: int) -> Iterator[ast.expr]:
 
 
 @functools.lru_cache(4096)
-def is_portable_test(code: CodeType, line: int) -> bool:
-    """Whether this line tests for CUDA, and each such test allows for the NPU."""
-    tests = list(filter(cuda_tests.is_cuda_test, _nodes_at(code, line)))
-    return bool(tests) and all(map(cuda_tests.is_portable, tests))
-
-
-@functools.lru_cache(4096)
 def is_assertion(code: CodeType, line: int) -> bool:
     return any(isinstance(statement, ast.Assert) for statement in _source_of(code).statements_at_line(line))
-
-
-@functools.lru_cache(4096)
-def cuda_test_behind_arguments(code: CodeType, line: int, function: str) -> ast.expr | None:
-    """A test for CUDA alone that decides an argument of this line's call of the function."""
-    calls = [node for node in _nodes_at(code, line) if isinstance(node, ast.Call)]
-    # Under an alias, any call of the line may be the one.
-    for call in [each for each in calls if ast.unparse(each.func).endswith(function)] or calls:
-        for argument in (*call.args, *(each.value for each in call.keywords if each.arg != "dtype")):
-            if test := cuda_tests.cuda_test_behind(argument):
-                return test
-    return None

@@ -67,12 +67,22 @@ def _is_npu_test(statement: ast.AST) -> bool:
     return isinstance(statement, ast.If) and not _is_negative(statement.test) and _mentions(_NPU, [statement.test])
 
 
+def _stores_probe(statement: ast.AST, device: re.Pattern[str]) -> bool:
+    """As in `has_gpu = torch.cuda.is_available()`."""
+    nodes = ast.walk(statement) if isinstance(statement, ast.Assign) else ()
+    return any(
+        isinstance(each, ast.Call) and "available" in last_name(each) and _mentions(device, [each]) for each in nodes
+    )
+
+
 def _has_npu_sibling(block: list[ast.AST], statement: ast.AST) -> bool:
     """An earlier `if` leaves on the NPU, or this is one of a row of `if`s of which another is for the NPU."""
     index = block.index(statement)
     before, after = block[:index], block[index + 1 :]
     if any(_leaves(each) and _is_npu_test(each) for each in before):
         return True
+    if _stores_probe(statement, _CUDA):
+        return any(_stores_probe(each, _NPU) for each in block)
     if not isinstance(statement, ast.If) or not _mentions(_CUDA, [statement.test]):
         return False
     rows = (itertools.takewhile(lambda each: isinstance(each, ast.If), side) for side in (reversed(before), after))

@@ -13,6 +13,8 @@ from opdispatch.npu import state
 from opdispatch.npu.compat import torch_npu_api, transfer
 from opdispatch.npu.torch_internals import Device
 from opdispatch.reports import sites, syntax
+from opdispatch.reports.session import Note
+from opdispatch.scanning import cuda_tests
 
 Function = Callable[..., Any]
 
@@ -90,6 +92,7 @@ _REDIRECTED: dict[str, Any] = {
     "memory": torch_npu_api.memory,
     "random": torch_npu_api.random,
 }
+_WITHOUT_CUDA: dict[str, Function] = {"is_available": lambda: False, "device_count": lambda: 0}
 _WITHOUT_EFFECT = ("nvtx", "profiler")
 _GRAPHS = ("CUDAGraph", "graph", "make_graphed_callables")
 
@@ -110,6 +113,8 @@ class CudaModule(ModuleType):
             return counterpart
         if not sites.is_users(frame):
             return super().__getattribute__(name)
+        if name in _WITHOUT_CUDA and cuda_tests.is_portable_test(frame.f_code, frame.f_lineno):
+            return _WITHOUT_CUDA[name]  # as on the chip, even where this machine has a GPU
         if name in _REDIRECTED and name not in _GRAPHS:
             report(f"torch.cuda.{name}", f"torch.npu.{name}")
             return _REDIRECTED[name]
@@ -141,16 +146,31 @@ def to_cuda(tensor: torch.Tensor, device: Any = None, non_blocking: bool = False
 
 
 def _is_redirecting() -> bool:
-    return bool(state.device.sessions) and (state.device.sessions[0].has_said_cuda or transfer.is_imported())
+    return bool(state.device.sessions) and state.device.sessions[0].has_said_cuda
+
+
+def _report_other_way() -> None:
+    if session := state.current_session():
+        message = ".is_cuda is false on the NPU, so this test goes the other way than with CUDA"
+        session.add(Note("porting", message, "test .is_npu too", code="cuda_test"), site=state.site())
 
 
 def believing_script(original: Any) -> property:
     def is_cuda(tensor: torch.Tensor) -> bool:
         """True of what a script believes that it sent to CUDA. Code that is ported gets the chip's own answer."""
-        if tensor.is_npu and _is_redirecting() and sites.is_users(sys._getframe(1)):
+        frame = sys._getframe(1)
+        if not (tensor.is_npu and sites.is_users(frame)):
+            return original.__get__(tensor)
+        if transfer.is_imported():
+            return True
+        if cuda_tests.is_portable_test(frame.f_code, frame.f_lineno):
+            return False
+        if _is_redirecting():
             report(".is_cuda", ".is_npu")
             return True
-        return original.__get__(tensor)
+        if not syntax.is_assertion(frame.f_code, frame.f_lineno):  # one that fails is not silent
+            _report_other_way()
+        return False
 
     return property(is_cuda)
 

@@ -17,6 +17,7 @@ from opdispatch.npu.compat import (
     generators,
     import_hook,
     patching,
+    silent_losses,
     storages,
     tensors,
     torch_npu_api,
@@ -24,11 +25,12 @@ from opdispatch.npu.compat import (
 )
 from opdispatch.npu.compat.distributed import wrappers
 from opdispatch.npu.compat.patching import Patch, by, on, where_present
-from opdispatch.npu.device import requests
+from opdispatch.npu.device import origins, requests
 
+_LIKE_FACTORIES = ("empty_like", "zeros_like", "ones_like", "full_like", "rand_like", "randn_like", "randint_like")
 _FACTORIES = (
     *torch_internals.factory_names(),
-    *("empty_like", "zeros_like", "ones_like", "full_like", "rand_like", "randn_like", "randint_like"),
+    *_LIKE_FACTORIES,
     *("normal", "hann_window", "hamming_window", "from_file"),
 )
 _FACTORY_METHODS = ("new_empty", "new_zeros", "new_ones", "new_full", "new_tensor", "new_empty_strided")
@@ -70,6 +72,11 @@ def table() -> list[Patch]:
         Patch([torch_internals.TENSOR_AS_TEXT], tensors.printing_on_host, "printing launches nothing on the chip"),
         Patch([torch_internals.MAX_POOL_WITH_INDICES], tensors.reporting_indices, "the chip's indices differ"),
         Patch(on(torch.nn.RNNBase, "check_input"), tensors.mixing_in_lstm, "an LSTM's input may be float16"),
+        Patch(
+            on(torch, *_LIKE_FACTORIES) + on(Tensor, *_FACTORY_METHODS, "type_as", "__setitem__"),
+            origins.matching,
+            "what they make has its dtype from where their argument's came",
+        ),
         # Copies that the script asks for
         Patch(
             on(Tensor, "to", "contiguous"),
@@ -122,8 +129,15 @@ def table() -> list[Patch]:
         Patch(on(torch.cuda, "__class__"), by(cuda.CudaModule), "the script sees CUDA, and libraries do not"),
         Patch([torch_internals.CUDA_INITIALISER], cuda.reporting_real_use, "a use that was not redirected is reported"),
         Patch(on(Tensor, "cuda"), by(cuda.to_cuda), "it goes to the device"),
-        Patch(on(Tensor, "is_cuda"), cuda.believing_script, "it is true of what the script sent to cuda"),
+        Patch(on(Tensor, "is_cuda"), cuda.believing_script, "it is true of what went to cuda, or else reported"),
         Patch(on(torch, "set_default_tensor_type"), cuda.setting_default_type, "it may name torch.cuda.FloatTensor"),
+        Patch(on(torch.autocast, "__init__"), partial(silent_losses.noting_if_off, "autocast"), "it may be off"),
+        Patch(on(torch.GradScaler, "__init__"), partial(silent_losses.noting_if_off, "GradScaler"), "it may be off"),
+        Patch(
+            on(torch.autocast, "__exit__") + on(torch.GradScaler, "scale"),
+            silent_losses.reporting_if_off,
+            "one that is on only with CUDA is reported when it is used",
+        ),
         Patch(on(torch.autocast, "__init__"), cuda.starting_autocast, "it may say cuda"),
         Patch(on(torch.GradScaler, "__init__"), cuda.starting_scaler, "it may say cuda, and does by default"),
         Patch(on(torch.amp, "custom_fwd", "custom_bwd"), cuda.decorating_for_amp, "they may say cuda"),

@@ -8,9 +8,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from opdispatch.npu import state
-from opdispatch.reports import sites, syntax
+from opdispatch.reports import sites
 from opdispatch.reports.session import Note
+from opdispatch.scanning import cuda_tests
 
 Function = Callable[..., Any]
 
@@ -43,7 +46,7 @@ def _loss(what: str, device_type: str, is_enabled: bool) -> tuple[Note, sites.Si
         return _of_librarys_own(what, frame.f_globals.get("__name__", "").partition(".")[0]), sites.here()
     if "enabled=False" in linecache.getline(code.co_filename, line):  # this spares parsing a library's file
         return None
-    test = syntax.cuda_test_behind_arguments(code, line, what)
+    test = cuda_tests.behind_switch(code, line, what, is_enabled)
     if test is None:
         return None
     if owner == sites.USER:
@@ -68,14 +71,16 @@ def noting_if_off(what: str, original: Function) -> Function:
 
 
 def reporting_if_off(original: Function) -> Function:
-    """For the method that puts an autocast or a scaler to use."""
+    """For a scaler's `scale`, and an autocast's `__exit__`, by which its block has used the device if it does."""
 
     @functools.wraps(original)
     def use(self: Any, *args: Any, **kwargs: Any) -> Any:
         session = state.current_session()
         if session and session.run.used_device and self in _waiting:
             note, site = _waiting[self]
-            session.add(note, site=site if site.line else sites.here())
+            if site.library and isinstance(self, torch.autocast):  # as a decorator, it was made on import
+                site = sites.here()._replace(library=site.library)
+            session.add(note, site=site)
         return original(self, *args, **kwargs)
 
     return use

@@ -132,7 +132,7 @@ def new_tensor(
         session.run.origins[dtype_name(host.dtype)] = sites.place(state.site())
     tensor = torch_internals.adopt(host, is_placeholder)
     if session and host.dtype not in origins.UNFOLLOWED:
-        torch_internals.memory_of(tensor).origin = origins.earliest(inputs, host.dtype) or origins.here(session)
+        torch_internals.memory_of(tensor).origin = origins.of_new(host.dtype, inputs, session)
     return tensor
 
 

@@ -1,6 +1,9 @@
 """The line that a tensor's dtype came from. It is followed only for the dtypes that somebody chose."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from typing import Any
 
 import torch
 
@@ -15,6 +18,22 @@ UNFOLLOWED = frozenset(getattr(torch, name) for name in DEFAULT_DTYPES)
 
 Origin = tuple[int, str, int]  # how many origins the check had before it, and its file and line
 
+_templates: ContextVar[tuple[Any, ...]] = ContextVar("templates", default=())
+
+
+def matching(original: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that makes tensors in the dtype of its arguments, which the dispatcher does not pass on."""
+
+    @functools.wraps(original)
+    def make(*args: Any, **kwargs: Any) -> Any:
+        token = _templates.set(args)
+        try:
+            return original(*args, **kwargs)
+        finally:
+            _templates.reset(token)
+
+    return make
+
 
 def here(session: Session) -> Origin:
     file, line, *_ = state.site()
@@ -22,8 +41,18 @@ def here(session: Session) -> Origin:
 
 
 def earliest(tensors: Iterable[torch.Tensor], dtype: torch.dtype) -> Origin | None:
-    """Later ones are mostly made to match it, as by `zeros_like` or `to(x.dtype)`."""
+    """Later ones are mostly made to match it, as by `to(x.dtype)`."""
     known = [torch_internals.memory_of(x).origin for x in tensors if x.dtype == dtype]
+    return min(filter(None, known), default=None)
+
+
+def of_new(dtype: torch.dtype, inputs: Iterable[torch.Tensor], session: Session) -> Origin:
+    return earliest(inputs, dtype) or _of_templates(dtype) or here(session)
+
+
+def _of_templates(dtype: torch.dtype) -> Origin | None:
+    alike = [x for x in _templates.get() if isinstance(x, torch.Tensor) and x.dtype == dtype]
+    known = [memory.origin for x in alike for memory in torch_internals.memories_under(x)]
     return min(filter(None, known), default=None)
 
 
