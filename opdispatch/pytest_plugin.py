@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -29,6 +30,22 @@ def pytest_configure(config: pytest.Config) -> None:
     _start(config, config.option)
 
 
+def _release(config: pytest.Config, options: argparse.Namespace) -> dict[str, Any]:
+    """The release and CANN, by flag or from `[tool.opdispatch]`, whose overlays this loads."""
+    from typer.main import get_command
+
+    from opdispatch.cli.app import app
+    from opdispatch.cli.settings import Settings
+
+    settings = Settings.nearest([config.rootpath], get_command(app))
+    flags = {"release": options.ascend_release, "cann": options.ascend_cann}
+    defaults = settings.defaults({name for name, value in flags.items() if value})
+    for path in defaults.get("registry", ()):
+        opdispatch.load_registry(path)
+    settings.require_valid(defaults)
+    return {name: value or defaults.get(name) for name, value in flags.items()}
+
+
 def _start(config: pytest.Config, options: argparse.Namespace) -> None:
     if not options.ascend and (options.ascend_release or options.ascend_cann):
         raise pytest.UsageError("--ascend-release and --ascend-cann need --ascend, which names the chip")
@@ -36,7 +53,7 @@ def _start(config: pytest.Config, options: argparse.Namespace) -> None:
         return
     stack = contextlib.ExitStack()
     try:
-        check = opdispatch.check(options.ascend, release=options.ascend_release, cann=options.ascend_cann)
+        check = opdispatch.check(options.ascend, **_release(config, options))
         report = stack.enter_context(check)
     except opdispatch.DispatchError as error:
         raise pytest.UsageError(f"--ascend: {error}") from None
@@ -48,13 +65,13 @@ class _Checker:
     def __init__(self, arch: str, report: "opdispatch.Report") -> None:
         self.arch = arch
         self.report = report
-        self.seen = 0  # findings of that report
+        self.ignored: Counter[Any] = Counter()  # by kind
+        self.unsent: list[str] = []  # the kinds of ignored findings that no test's report has carried yet
         self.used_device = False
 
     @contextlib.contextmanager
     def _checking(self) -> Iterator[None]:
         with opdispatch.check(self.arch) as self.report:
-            self.seen = 0
             yield
 
     def pytest_report_header(self) -> list[str]:
@@ -64,10 +81,17 @@ class _Checker:
         return [f"opdispatch: {run.arch}. {line}" for line in release_lines(run)] + list(map(str, run.caveats))
 
     def _new_refusals(self) -> str | None:
-        findings = self.report.findings[self.seen :]
-        self.seen += len(findings)
-        refused = [finding for finding in findings if finding.kind == "refused"]
-        return str(opdispatch.Report(refused, self.report.runs, self.report.facts_date)) if refused else None
+        """And faulty comments. This takes the findings out of the report, so that each is met once."""
+        from opdispatch.reports.ignores import Ignores
+
+        taken = opdispatch.Report(list(self.report.findings), self.report.runs, self.report.facts_date)
+        self.report.findings.clear()
+        ignores = Ignores()
+        ignores.set_aside(taken)
+        self.unsent += [finding.kind for finding in taken.ignored]
+        taken.findings = [finding for finding in taken.findings if finding.kind == "refused"]
+        problems = [*ignores.errors, taken] if taken.findings else ignores.errors
+        return "\n".join(map(str, problems)) or None
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self) -> None:
@@ -96,12 +120,18 @@ class _Checker:
             call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(refusals, pytrace=False), "call").excinfo
         result = yield
         result.used_ascend = any(run.used_device for run in self.report.runs)  # so it comes back from xdist's workers
+        result.ascend_ignored, self.unsent = self.unsent, []
         return result
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.used_device |= getattr(report, "used_ascend", False)
+        self.ignored.update(getattr(report, "ascend_ignored", ()))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        from opdispatch.reports.summary import ignored_text
+
+        if self.ignored:
+            terminalreporter.write_line(f"--ascend: {ignored_text(self.ignored)}", yellow=True)
         if not self.used_device:
             warning = '--ascend: no test touched the device, so nothing was checked. Move tensors with .to("npu").'
             terminalreporter.write_line(warning, yellow=True, bold=True)

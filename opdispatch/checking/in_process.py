@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from opdispatch import installed_torch
 from opdispatch.checking import lone_rank, real_torch_npu, release_choice
+from opdispatch.reports.ignores import Ignores
 from opdispatch.reports.model import Report
 from opdispatch.reports.session import Session, parse_size
 
@@ -37,6 +38,7 @@ def check(
     Without `release`, it takes that of a check round it, or else the one that fits what is installed.
     `soc` is the chip's variant that times are estimated for, such as 910B4.
     With `world_size`, the process is rank 0 of so many, and the others are made up.
+    When the block ends, what `# opdispatch: ignore` covers moves from the report's `findings` to its `ignored`.
     """
     if world_size is not None:
         lone_rank.require_valid(world_size)
@@ -56,4 +58,9 @@ def check(
             if outer is None and real_torch_npu.installed_version("torch_npu"):
                 stack.enter_context(real_torch_npu.hidden_from_children())
             stack.enter_context(simulating(session))
-        yield session.report
+        ignores = Ignores()
+        try:
+            yield session.report
+        finally:
+            ignores.set_aside(session.report)
+    ignores.raise_errors()

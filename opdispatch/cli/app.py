@@ -10,6 +10,7 @@ import typer
 import opdispatch
 from opdispatch.cli import calls, checks, lookups, overlays, scans, timing, traces
 from opdispatch.cli.common import RegistryFiles, complain
+from opdispatch.cli.settings import ConfiguredCommand
 from opdispatch.core.errors import DispatchError
 from opdispatch.output.statuses import ExitStatus
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command(context_settings=checks.SETTINGS)(checks.check)
+app.command(cls=ConfiguredCommand, context_settings=checks.SETTINGS)(checks.check)
 app.command()(scans.scan)
 app.command()(lookups.archs)
 app.command()(lookups.releases)

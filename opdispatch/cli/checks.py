@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
+from opdispatch.cli import reporting
 from opdispatch.cli.common import PROSE_WIDTH, CannVersion, RegistryFiles, ReleaseName, SocName, complain, show, warn
-from opdispatch.core.errors import DispatchError, unknown
+from opdispatch.core.errors import DispatchError
 from opdispatch.output import files
 from opdispatch.output.statuses import ExitStatus, worst
 from opdispatch.registry.facts import Architecture
@@ -54,7 +55,10 @@ def _show_if_possible(view: RenderableType) -> None:
     if sys.stdout is None:
         return
     try:
-        show("", view, width=PROSE_WIDTH)
+        if isinstance(view, str):
+            typer.echo(view)
+        else:
+            show("", view, width=PROSE_WIDTH)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit
 
@@ -72,6 +76,8 @@ def check(
     report: Annotated[Path | None, typer.Option(help="Save every finding here, as JSON.")] = None,
     html: Annotated[Path | None, typer.Option(help="Save the report here, as a page.")] = None,
     trace: Annotated[Path | None, typer.Option(help="Save every launch here, as JSON.")] = None,
+    sarif: reporting.SarifFile = None,
+    format_name: reporting.Format = "text",
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many optimiser steps.")] = None,
     timeout: Annotated[float | None, typer.Option(min=0, help="Stop after this many seconds.")] = None,
     memory: Annotated[str | None, typer.Option(help="The device's memory, such as 64GiB; more is a refusal.")] = None,
@@ -90,9 +96,12 @@ def check(
     from opdispatch import installed_torch
     from opdispatch.checking import lone_rank, parent, release_choice
     from opdispatch.checking.launching import python_arguments
+    from opdispatch.reports import formats
     from opdispatch.reports.html import page
+    from opdispatch.reports.ignores import Ignores
     from opdispatch.reports.model import Report, mark_known
-    from opdispatch.reports.session import COMPUTE_MODES, parse_size
+    from opdispatch.reports.sarif import save as save_sarif
+    from opdispatch.reports.session import parse_size, require_compute_mode
     from opdispatch.reports.sites import encodable
     from opdispatch.reports.summary import report_view
     from opdispatch.reports.verdict import exit_status, parse_kinds
@@ -102,26 +111,35 @@ def check(
         lone_rank.require_valid(world_size)
         lone_rank.require_no_launcher(arguments)
     failing_kinds = parse_kinds(fail_on)
-    if compute not in COMPUTE_MODES:
-        raise unknown("compute mode", compute, COMPUTE_MODES)
+    require_compute_mode(compute)
+    reporting.require_format(format_name)
     choices = [release_choice.choose(chip, release, cann, soc=variant) for chip, variant in _chips(arch, soc)]
     options = parent.Options(
         compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html), world_size
     )
     known = Report.load(baseline) if baseline else None
-    files.require_writable([report, html, trace], spared=[Path(arguments[0])])
+    files.require_writable([report, html, trace, sarif], spared=[Path(arguments[0])])
+    ignores = Ignores(Path.cwd())
+    if os.path.isfile(arguments[0]):
+        ignores.read(arguments[0])
+        ignores.raise_errors()
     if warning := installed_torch.prepare():
         warn(warning)
 
-    found, recorded = parent.run_checked(arguments, choices, options)
+    with reporting.stdout_kept_for(format_name):
+        found, recorded = parent.run_checked(arguments, choices, options)
     found.command = encodable(shlex.join(command))
+    comments_status = reporting.set_aside(ignores, found)
     if known:
         mark_known(found, known)
+    said = formats.remarks(found)
     statuses = [
+        comments_status,
+        save_output(sarif, lambda path: save_sarif(path, found, said, has_baseline=known is not None)),
         exit_status(found, failing_kinds),
         save_output(report, found.save),
         save_output(trace, recorded.save),
         save_output(html, lambda path: page.save(path, found.command, recorded, found)),
     ]
-    _show_if_possible(report_view(found))
+    _show_if_possible(report_view(found) if format_name == "text" else reporting.formatted(found, said, format_name))
     raise typer.Exit(worst(statuses).value)

@@ -121,6 +121,7 @@ class Run:
     steps: int = 0  # of the optimiser that took most
     last_seen: Place | None = None  # where a run was when it was cut short
     gaps: list[Gap] = field(default_factory=list)
+    ignored: dict[Kind, int] = field(default_factory=dict)  # how many findings comments set aside
     release: str | None = None  # of torch_npu; None in a report from before releases
     cann: str | None = None
     release_reason: str | None = None  # why it was chosen, in words
@@ -144,6 +145,7 @@ class Report:
     runs: list[Run] = field(default_factory=list)
     facts_date: str = ""
     command: str = ""
+    ignored: list[Finding] = field(default_factory=list)  # set aside by comments, and not among `findings`
     unread: list[Unread] = field(default_factory=list)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -78,10 +78,14 @@ def _identity(note: Note, aten: str | None, site: sites.Site) -> tuple[Any, ...]
     return note.kind, note.code, aten, note.op, note.kernel, note.dtype, site
 
 
+def require_compute_mode(name: str) -> None:
+    if name not in COMPUTE_MODES:
+        raise unknown("compute mode", name, COMPUTE_MODES)
+
+
 class Session:
     def __init__(self, choice: Choice, compute: str = "torch", strict: bool = False, memory: int | None = None):
-        if compute not in COMPUTE_MODES:
-            raise unknown("compute mode", compute, COMPUTE_MODES)
+        require_compute_mode(compute)
         self.choice = choice
         self._target = choice.target
         self._in_force = registry.in_force

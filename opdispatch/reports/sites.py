@@ -132,6 +132,15 @@ def short_path(file: str) -> str:
     return encodable(file)
 
 
+def full_path(file: str, root: Path | None = None) -> Path:
+    """The file that a short path stands for. `root` is where the run started, if it was not in this process."""
+    if file.startswith("<"):
+        return Path(file)
+    folders = (root or os.environ.get("OPDISPATCH_CHECK_ROOT", _START), *_INSTALLED)
+    paths = [Path(folder, file) for folder in folders]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
 def place(site: Site) -> Place:
     source = linecache.getline(site.file, site.line).strip()
     return Place(short_path(site.file), site.line, source[:LONGEST_SOURCE])

@@ -1,7 +1,7 @@
 """A report for a terminal, with one entry for each cause."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from rich.console import Group, RenderableType
@@ -11,7 +11,7 @@ from rich.text import Text
 from opdispatch.output.text import counted, estimate_label, estimate_text, plain, size_text, table
 from opdispatch.reports.caveats import caveat_lines
 from opdispatch.reports.entries import Entry, cost_text, entries, minor_text
-from opdispatch.reports.model import KINDS, Coverage, Report, Run
+from opdispatch.reports.model import KINDS, Coverage, Kind, Report, Run
 from opdispatch.reports.verdict import Verdict
 
 STYLES = {"refused": "bold red", "host_fallback": "bold yellow", "aicpu": "bold yellow", "hidden_copy": "bold"}
@@ -71,16 +71,31 @@ def _progress(run: Run) -> str:
     return f"{done}, last seen at {run.last_seen.file}:{run.last_seen.line}" if run.last_seen else done
 
 
-def closing_lines(report: Report, run: Run) -> Iterator[str]:
+def ending_lines(report: Report, run: Run) -> Iterator[str]:
     is_stopped = Verdict.of(report.findings, run).is_stopped
     if is_stopped:
         yield STOPPED
     if run.outcome in ENDINGS and not (is_stopped and run.outcome == "failed"):
         cause = f"exit status {run.exit_status}" if run.exit_status >= 0 else f"killed by signal {-run.exit_status}"
         yield ENDINGS[run.outcome].format(cause=cause, progress=_progress(run))
+
+
+def ignored_text(counts: Mapping[Kind, int]) -> str:
+    kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if kind in counts)
+    return f"{counted(sum(counts.values()), 'finding')} ignored by comments: {kinds}."
+
+
+def left_out_lines(report: Report, run: Run) -> Iterator[str]:
     known = [finding for finding in report.findings if finding.arch == run.arch and not finding.new]
     if known:
         yield f"Left out: {counted(len(known), 'finding')} that the baseline has."
+    if run.ignored:
+        yield ignored_text(run.ignored)
+
+
+def closing_lines(report: Report, run: Run) -> Iterator[str]:
+    yield from ending_lines(report, run)
+    yield from left_out_lines(report, run)
     if not run.used_device:
         return
     if run.world_size:

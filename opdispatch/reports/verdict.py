@@ -20,6 +20,7 @@ class Conclusion(enum.Enum):
     INTERRUPTED = enum.auto()
     INCOMPLETE = enum.auto()
     DEVICE_UNUSED = enum.auto()
+    REFUSALS_IGNORED = enum.auto()
     TIMED_OUT = enum.auto()
     RUNS = enum.auto()
 
@@ -31,6 +32,7 @@ WORDING = {
     Conclusion.INTERRUPTED: "interrupted",
     Conclusion.INCOMPLETE: "not fully checked",
     Conclusion.DEVICE_UNUSED: "never used the device",
+    Conclusion.REFUSALS_IGNORED: "would be refused, but only on ignored lines",
     Conclusion.TIMED_OUT: "timed out, with no refusal so far",
     Conclusion.RUNS: "would run",
 }
@@ -50,6 +52,7 @@ class Verdict:
     new_kinds: frozenset[Kind]  # of the findings that the baseline lacks
     has_gaps: bool
     is_stopped: bool = False  # the check raised an error at something that it cannot simulate
+    ignores_refusals: bool = False
 
     @classmethod
     def of(cls, findings: Iterable[Finding], run: Run) -> "Verdict":
@@ -59,7 +62,7 @@ class Verdict:
             kinds |= {"not_modelled"}
         new_kinds = frozenset(finding.kind for finding in own if finding.new)
         is_stopped = any(finding.code == "stopped" for finding in own)
-        return cls(run.outcome, run.used_device, kinds, new_kinds, bool(run.gaps), is_stopped)
+        return cls(run.outcome, run.used_device, kinds, new_kinds, bool(run.gaps), is_stopped, "refused" in run.ignored)
 
     @property
     def conclusion(self) -> Conclusion:
@@ -75,6 +78,8 @@ class Verdict:
             return Conclusion.INCOMPLETE
         if not self.used_device:
             return Conclusion.DEVICE_UNUSED
+        if self.ignores_refusals:
+            return Conclusion.REFUSALS_IGNORED
         if self.outcome == "timeout":
             return Conclusion.TIMED_OUT
         return Conclusion.RUNS
@@ -91,19 +96,22 @@ class Verdict:
 
     @property
     def tone(self) -> Tone:
-        if self.conclusion is Conclusion.TIMED_OUT:
+        if self.conclusion in (Conclusion.TIMED_OUT, Conclusion.REFUSALS_IGNORED):
             return "slow"
         if self.conclusion is not Conclusion.RUNS:
             return "refused"
         return "slow" if self.reservations else "fine"
+
+    @property
+    def lacks_evidence(self) -> bool:
+        return self.has_gaps or self.is_stopped or not self.used_device
 
     def exit_status(self, fail_on: Collection[Kind]) -> ExitStatus:
         if self.outcome in ("failed", "interrupted"):
             return ExitStatus.SCRIPT_FAILED
         if self.new_kinds.intersection(fail_on):
             return ExitStatus.FOUND
-        lacks_evidence = self.has_gaps or self.is_stopped or not self.used_device
-        return ExitStatus.NO_EVIDENCE if lacks_evidence and fail_on else ExitStatus.FINE
+        return ExitStatus.NO_EVIDENCE if self.lacks_evidence and fail_on else ExitStatus.FINE
 
 
 def exit_status(report: Report, fail_on: Collection[Kind]) -> ExitStatus:
