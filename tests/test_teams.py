@@ -8,6 +8,7 @@ from unittest import mock
 
 import pytest
 import torch
+import yaml
 from helpers import checked, cli, python
 from markdown_it import MarkdownIt
 
@@ -29,6 +30,7 @@ def project(tmp_path, monkeypatch):
     (tmp_path / ".git").mkdir()
     (tmp_path / "script.py").write_text("x = 1\ny = 2\n")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OPDISPATCH_RELEASE", raising=False)  # it would win over a setting
     return tmp_path
 
 
@@ -161,7 +163,7 @@ def test_refused(): x() * x()
     (tmp_path / "test_typo.py").write_text(
         "from test_it import x\ndef test_typo(): x() * x()  # opdispatch: ignore[x]\n"
     )
-    out = python("-m", "pytest", "--ascend=310p", cwd=tmp_path).stdout
+    out = python("-m", "pytest", "--ascend=310p", cwd=tmp_path, OPDISPATCH_RELEASE="").stdout
     assert "2 failed, 1 passed" in out and "1 finding ignored" in out and "torch_npu 7.3.0" in out
     assert "test_typo.py:2: unknown kind" in out
 
@@ -207,7 +209,8 @@ def test_the_settings_nearest_to_the_script_win(project, runner):
         ('format = "githup"', "did you mean github"),
         ('compute = "non"', "did you mean none"),
         ('memory = "lots"', "64GiB"),
-        ('release = "0.0"', "release: "),
+        ('release = "newest"', "unknown release"),
+        ('soc = "910X"', "soc: "),
         ("cann = 8.5", "in quotes"),
         ("steps = 0", "steps: "),
         ("steps = true", "whole number"),
@@ -287,3 +290,47 @@ def test_sarif(project, runner):
         "hidden_copy": ("note", f"{project.parent.as_uri()}/out%20side.py", 1, "new", []),
         "porting": ("warning", "script.py", 1, "new", [{"kind": "inSource"}]),
     }
+
+
+CUDA_SCRIPT = """import torch
+a = torch.ones(2).to("cuda")  # opdispatch: ignore[porting]
+b = torch.ones(2).cuda()
+"""
+
+
+def test_scan_takes_comments_settings_and_formats(project):
+    Path("script.py").write_text(CUDA_SCRIPT)
+    settings('arch = ["310p", "950"]\nsteps = 2\nfail-on = "porting"\nformat = "github"\nsarif = "out.sarif"')
+    status, out, _ = cli("scan", ".")
+    assert status == 1 and out.startswith("::warning file=script.py,line=3,") and "line=2" not in out
+    assert "1 finding ignored" in out and "ascend310p" in out
+    assert len(json.loads(Path("out.sarif").read_text())["runs"][0]["results"]) == 2
+
+
+def test_fix_leaves_an_ignored_line_alone(project):
+    Path("script.py").write_text(CUDA_SCRIPT)
+    status, out, _ = cli("scan", "--fix", "--fail-on", "porting", "script.py")
+    assert status == 0 and "1 finding ignored" in out
+    assert Path("script.py").read_text().splitlines()[-2:] == [CUDA_SCRIPT.splitlines()[1], "b = torch.ones(2).npu()"]
+
+
+def test_scan_reports_a_faulty_comment_in_a_file_with_no_finding(project):
+    Path("script.py").write_text(CUDA_SCRIPT)
+    Path("other.py").write_text("x = 1  # opdispatch: ignore[portng]\n")
+    status, out, err = cli("scan", "--fix", ".")
+    assert status == 2 and "other.py:1: unknown kind" in err and "script.py:3" in out
+    assert Path("script.py").read_text() == CUDA_SCRIPT
+
+
+@pytest.mark.parametrize("name", formats.WRITERS)
+def test_every_format_says_what_went_unscanned(project, name):
+    Path("script.py").write_text("def (\n")
+    status, out, _ = cli("scan", "--format", name, ".")
+    assert status == 4 and "was not scanned" in out
+
+
+def test_the_pre_commit_hook_fails_on_what_needs_porting(project):
+    (hook,) = yaml.safe_load((Path(__file__).parents[1] / ".pre-commit-hooks.yaml").read_text())
+    Path("script.py").write_text(CUDA_SCRIPT)
+    status, out, _ = cli(*hook["entry"].split()[1:], *hook["args"], "script.py")
+    assert status == 1 and "script.py:3: porting: " in out

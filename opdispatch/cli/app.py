@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(cls=ConfiguredCommand, context_settings=checks.SETTINGS)(checks.check)
-app.command()(scans.scan)
+app.command(cls=ConfiguredCommand)(scans.scan)
 app.command()(lookups.archs)
 app.command()(lookups.releases)
 app.command()(lookups.dtypes)

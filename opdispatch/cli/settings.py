@@ -17,7 +17,7 @@ from opdispatch.core.errors import DispatchError, unknown
 
 FILE_NAME = "pyproject.toml"
 # What a setting gives way to, besides its own flag: a flag that it might contradict, and a variable.
-RIVAL_FLAGS = {"arch": "soc", "soc": "arch", "cann": "release"}
+RIVAL_FLAGS = {"arch": "soc", "soc": "arch", "cann": "release", "fix": "diff", "diff": "fix"}
 RIVAL_VARIABLES = {
     "arch": "OPDISPATCH_ARCH",
     "soc": "OPDISPATCH_ARCH",
@@ -45,6 +45,12 @@ FORMS: dict[Any, Form] = {
 class Option(NamedTuple):
     parameter: str
     hint: Any  # without `| None`
+
+    def fitted(self, value: Any) -> Any:
+        """Of the several values that another command takes, this one may take only the first."""
+        if isinstance(value, list) and typing.get_origin(self.hint) is not list:
+            return value[0] if value else None
+        return value
 
 
 def _options(command: Any) -> dict[str, Option]:
@@ -113,6 +119,7 @@ def _checks() -> dict[str, Callable[[Any], object]]:
     from opdispatch.registry.scope import current_facts
     from opdispatch.reports.session import parse_size, require_compute_mode
     from opdispatch.reports.verdict import parse_kinds
+    from opdispatch.timing.model import architecture_of
 
     return {
         "arch": lambda name: current_facts().architecture(name),
@@ -122,6 +129,7 @@ def _checks() -> dict[str, Callable[[Any], object]]:
         "format": reporting.require_format,
         "memory": parse_size,
         "release": current_facts,
+        "soc": lambda name: architecture_of(current_facts(), name),
     }
 
 
@@ -147,7 +155,7 @@ class Settings:
             raise self.error("must be a table")
         known: dict[str, Option] = {}
         for command in group.commands.values():
-            if isinstance(command, ConfiguredCommand):
+            if isinstance(command, ConfiguredCommand):  # `check` comes first, so its lists stand
                 known = _options(command) | known
         for key, value in table.items():
             name = key.replace("_", "-")
@@ -195,7 +203,7 @@ class ConfiguredCommand(TyperCommand):
         if ctx.parent.params.get("overlays"):  # given before the command
             flags.add("registry")
         defaults = {name: value for name, value in settings.defaults(flags).items() if name in options}
-        ctx.default_map = {options[name].parameter: value for name, value in defaults.items()}
+        ctx.default_map = {options[name].parameter: options[name].fitted(value) for name, value in defaults.items()}
         try:
             rest = super().parse_args(ctx, args)
         except typer.BadParameter as error:

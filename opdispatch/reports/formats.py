@@ -35,7 +35,7 @@ class Remark(NamedTuple):
 
 
 def remarks(report: Report) -> list[Remark]:
-    said = []
+    said = [Remark("error", each.text) for each in report.unread]
     for run in report.runs:
         verdict = Verdict.of(report.findings, run)
         said.append(Remark("note", f"{run.arch}: {verdict.text}"))
@@ -53,6 +53,8 @@ def remarks(report: Report) -> list[Remark]:
 
 def description(finding: Finding, report: Report) -> str:
     text = finding.message
+    if report.runs and not finding.ran:
+        text += " (this line did not run)"
     if len(report.runs) > 1:
         text = f"[{finding.arch}] {text}"
     if finding.library:

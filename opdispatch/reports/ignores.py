@@ -2,6 +2,7 @@
 
 import contextlib
 import linecache
+import os
 import re
 import tokenize
 from collections import defaultdict
@@ -19,11 +20,13 @@ _LAYOUT = (tokenize.NL, tokenize.INDENT, tokenize.DEDENT)
 
 
 def _source_lines(path: str) -> list[str]:
-    """As Python decodes them. linecache also has a notebook's cells."""
-    linecache.checkcache(path)
-    try:
+    """As Python decodes them. linecache has a notebook's cells."""
+    if not os.path.isfile(path):
         return linecache.getlines(path)
-    except (SyntaxError, UnicodeError):
+    try:
+        with tokenize.open(path) as file:
+            return file.readlines()
+    except (OSError, SyntaxError, ValueError, LookupError):  # whoever runs or scans the file reports that
         return []
 
 
@@ -75,14 +78,13 @@ class Ignores:
     def __init__(self, root: Path | None = None) -> None:
         self.root = root  # that findings' paths are relative to
         self.errors: list[DispatchError] = []
-        self._kinds: dict[Path, dict[int, set[Kind]]] = {}
+        self._kinds: dict[str, dict[int, set[Kind]]] = {}
 
     def read(self, file: str) -> dict[int, set[Kind]]:
         """The kinds that each line ignores."""
-        path = sites.full_path(file, self.root)
-        if path not in self._kinds:
-            self._kinds[path] = self._parse(file, _source_lines(str(path)))
-        return self._kinds[path]
+        if file not in self._kinds:
+            self._kinds[file] = self._parse(file, _source_lines(str(sites.full_path(file, self.root))))
+        return self._kinds[file]
 
     def _parse(self, file: str, lines: list[str]) -> dict[int, set[Kind]]:
         by_line: dict[int, set[Kind]] = defaultdict(set)

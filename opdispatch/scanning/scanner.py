@@ -12,6 +12,7 @@ from pathlib import Path
 
 from opdispatch.registry.porting import porting
 from opdispatch.registry.target import Target
+from opdispatch.reports.ignores import Ignores
 from opdispatch.reports.model import Finding, Unread
 from opdispatch.reports.sites import LONGEST_SOURCE, encodable
 from opdispatch.scanning import calls, names, packages, sources, strings
@@ -91,6 +92,16 @@ def _held(use: Use, reason: str) -> Use:
 
 def hold(file: Scanned, reason: str) -> None:
     file.uses = [_held(use, reason) for use in file.uses]
+
+
+def spare_ignored(file: Scanned, ignores: Ignores) -> None:
+    """Keep rewrites off what a comment ignores."""
+    kinds = ignores.read(file.source.name)
+    spared = [use for use in file.uses if use.edits and use.kind in kinds.get(use.line, ())]
+    if spared and any(edit.action == "import" for use in file.uses for edit in use.edits):
+        hold(file, f"an import would change what the ignored line {spared[0].line} means")
+    else:
+        file.uses = [replace(use, edits=()) if use in spared else use for use in file.uses]
 
 
 def judge_together(program: Sequence[Scanned]) -> None:

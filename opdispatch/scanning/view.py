@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opdispatch.output.text import counted, printable
 from opdispatch.reports.model import KINDS, Report
-from opdispatch.reports.summary import LONGEST_SOURCE
+from opdispatch.reports.summary import LONGEST_SOURCE, ignored_text
 
 
 def finding_lines(report: Report) -> Iterator[str]:
@@ -27,6 +27,8 @@ def closing_lines(report: Report, file_count: int, subject: str) -> Iterator[str
     yield f"Scanned {counted(file_count, 'file')} for {subject}: {found or 'no findings'}."
     if fixable := [finding for finding in report.findings if finding.fixable]:
         yield f"--fix rewrites {len(fixable):,} of them, and --diff shows how."
+    if report.ignored:
+        yield ignored_text(Counter(finding.kind for finding in report.ignored))
     if report.unread:
         yield f"Not scanned: {counted(len(report.unread), 'file')}, named above."
     yield "A scan sees no dtypes or shapes; `opdispatch check` does."
