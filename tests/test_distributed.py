@@ -190,6 +190,26 @@ def test_back_ends(backend, name, kinds):
     assert [finding.kind for finding in report.findings] == kinds
 
 
+def test_an_object_from_another_rank_stops_the_check():
+    with job() as report, pytest.raises(od.DispatchError, match="another rank"):
+        dist.broadcast_object_list(["from the first"], 0)
+        dist.broadcast_object_list([None], 1)
+    assert [finding.kind for finding in report.findings] == ["not_modelled"]
+
+
+def test_a_lone_rank_saves_and_loads_a_sharded_checkpoint(tmp_path):
+    from torch.distributed import checkpoint
+    from torch.distributed.fsdp import fully_shard
+
+    with job(world_size=4) as report:
+        saved, loaded = (fully_shard(torch.nn.Linear(8, 8).npu()).state_dict() | {"step": npu([n])} for n in (1, 2))
+        checkpoint.save(saved, checkpoint_id=tmp_path)
+        checkpoint.load(loaded, checkpoint_id=tmp_path)
+        assert loaded["weight"].to_local().tolist() == saved["weight"].to_local().tolist()
+        assert loaded["step"].item() == 1
+    assert any("only rank 0's shards" in caveat.text for caveat in report.runs[0].caveats)
+
+
 def test_the_other_ranks_are_taken_to_be_like_the_first():
     with od.check(world_size=3) as report:
         assert (os.environ["WORLD_SIZE"], os.environ["LOCAL_RANK"], torch.npu.device_count()) == ("3", "0", 3)

@@ -39,6 +39,15 @@ def infer(shape, **options):
     return lambda n: n.npu_fused_infer_attention_score(*[t(*shape)] * 3, **options)
 
 
+def packed(query_ends, key_ends):
+    lengths = {"actual_seq_qlen": query_ends, "actual_seq_kvlen": key_ends}
+    return lambda n: n.npu_fusion_attention(*[t(8, 1, 16)] * 3, 1, "TND", **lengths)
+
+
+def int8(*shape):
+    return t(*shape, dtype=torch.int8)
+
+
 PACKED = {"num_heads": 2, "input_layout": "TND", "actual_seq_lengths": [4], "actual_seq_lengths_kv": [4]}
 
 
@@ -70,6 +79,16 @@ PACKED = {"num_heads": 2, "input_layout": "TND", "actual_seq_lengths": [4], "act
             lambda n: n.npu_fusion_attention(*[t(1, 4, 32)] * 3, 2, "BSH", None, None, mask(4, 4), sparse_mode=2),
             "2048",
         ),
+        (
+            "910b",
+            lambda n: n.npu_fusion_attention(*[t(1, 4, 32)] * 3, 2, "BSH", atten_mask=mask(4, 4), sparse_mode=4),
+            None,
+        ),
+        ("910b", lambda n: n.npu_fusion_attention(*[t(1, 257, 1, 16)] * 3, 257, "BNSD"), "at most 256"),
+        ("910b", packed([5, 3], [5, 8]), "actual_seq_qlen must be cumulative"),
+        ("910b", packed([5, 8], [5, 13]), "actual_seq_kvlen must be cumulative"),
+        ("910b", packed([5, 8, 0], [5, 8, 0]), None),
+        ("910b", infer((3, 2, 64), **PACKED), "must be cumulative"),
         ("310p", lambda n: n.npu_prompt_flash_attention(*[t(1, 16, 32)] * 3, num_heads=2), None),
         ("310p", lambda n: n.npu_prompt_flash_attention(*[t(129, 1, 16)] * 3), "the most is 128"),
         ("910b", lambda n: n.npu_incre_flash_attention(*[t(1, 2, 16)] * 3), "the most is 1"),
@@ -96,6 +115,41 @@ def test_a_refusal_is_kept_when_the_formula_fails_too():
     with od.check("910b") as report, pytest.raises(RuntimeError):
         torch.ops.npu.npu_apply_adam_w(*[0.5] * 7, t(2), None, False, False)
     assert "needs out" in messages(report, "refused")
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        (packed([5, 8], [8]), "of one length"),
+        (lambda n: n.npu_grouped_matmul([t(2, 4)], [t(3, 4, 4)], group_list=t(2).long(), group_type=0), "3 matrices"),
+        (lambda n: n.npu_quant_matmul(int8(2, 4, 8), int8(3, 8, 4), t(4).float()), "does not broadcast"),
+        (lambda n: n.npu_quant_matmul(int8(4, 8), int8(8, 4), t(3).float()), "scale has 3 values"),
+    ],
+)
+def test_operands_that_do_not_match_are_named(code, cause):
+    with od.check("910b") as report, pytest.raises((RuntimeError, ValueError)):
+        code(torch.ops.npu)
+    assert cause in messages(report, "refused")
+
+
+def test_lengths_that_leave_tokens_out_get_a_caveat():
+    assert any("before the last token" in caveat.text for caveat in run(packed([3, 5], [3, 5])).runs[0].caveats)
+
+
+def test_an_int32_product_is_scaled_by_column_and_by_token():
+    def code(n):
+        options = {"pertoken_scale": torch.tensor([1.0, 2, 3, 4]).npu(), "output_dtype": torch.int32}
+        y = n.npu_quant_matmul(int8(2, 2, 8), int8(8, 1), t(1).float() * 2, **options)
+        assert y.flatten().tolist() == [16, 32, 48, 64]
+
+    assert any("unscaled" in caveat.text for caveat in run(code).runs[0].caveats)
+
+
+def test_a_packed_scale_gives_placeholders():
+    def code(n):
+        assert n.npu_quant_matmul(int8(2, 8), int8(8, 4), t(4).long(), output_dtype=torch.float16).shape == (2, 4)
+
+    assert "scale packed in 64 bits" in messages(run(code), "not_modelled")
 
 
 def test_a_gradient_that_the_chip_lacks_is_found_only_when_it_is_needed():

@@ -148,7 +148,7 @@ def table() -> list[Patch]:
 
 def distributed_table(after_new_group: Callable[[], None]) -> list[Patch]:
     """For a PyTorch that was built with torch.distributed."""
-    from opdispatch.npu.compat.distributed import creation
+    from opdispatch.npu.compat.distributed import creation, lone_rank
     from opdispatch.npu.torch_internals import distributed
 
     return [
@@ -156,6 +156,7 @@ def distributed_table(after_new_group: Callable[[], None]) -> list[Patch]:
         Patch([distributed.GROUP_MAKER], partial(creation.making_group, after_new_group), "our group stands for hccl"),
         Patch(distributed.INITIALISERS, creation.initialising, "--world-size replaces the rank and the store"),
         Patch([distributed.RENDEZVOUS], creation.meeting_nobody, "under --world-size there is nobody to wait for"),
+        Patch([distributed.UNPICKLER], lone_rank.unpickling, "under --world-size no object comes from another rank"),
         Patch(
             on(sys.modules["torch.multiprocessing.spawn"], "start_processes")
             + on(torch.multiprocessing, "start_processes"),
@@ -175,11 +176,14 @@ def sharding_table() -> list[Patch]:
     """These wait for the first process group, as their modules are slow to import."""
     from torch.distributed.fsdp import FullyShardedDataParallel
 
-    from opdispatch.npu.compat.distributed import seeds
+    from opdispatch.npu.compat.distributed import lone_rank, seeds
     from opdispatch.npu.torch_internals import distributed
 
     tracker_class, tracker = distributed.sharding_attributes()
+    link, validator = distributed.checkpoint_attributes()
     return [
+        Patch([link], lone_rank.checkpointing_alone, "under --world-size rank 0 writes all that it holds"),
+        Patch([validator], lone_rank.allowing_missing_shards, "under --world-size the other shards do not exist"),
         Patch([tracker_class], by(seeds.ShardSeeds), "the device's generator has no offset to give each shard"),
         Patch([tracker], by(None), "the one that a check makes ends with it"),
         Patch(on(torch_npu_api, "current_device"), wrappers.first_for_pytorch, "sharding compares devices' indices"),

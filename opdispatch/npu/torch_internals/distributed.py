@@ -15,6 +15,7 @@ from opdispatch.npu.torch_internals import Attribute, versions
 GROUP_MAKER = Attribute(distributed_c10d, "_new_process_group_helper")  # behind every group and device mesh
 INITIALISERS = [Attribute(owner, "init_process_group") for owner in (dist, distributed_c10d, dist.device_mesh)]
 RENDEZVOUS = Attribute(distributed_c10d, "rendezvous")
+UNPICKLER = Attribute(distributed_c10d, "_tensor_to_object")
 
 # The other names by which some version of PyTorch calls a process group's method.
 OTHER_METHOD_NAMES = {
@@ -82,6 +83,13 @@ def sharding_attributes() -> tuple[Attribute, Attribute]:
     from torch.distributed.tensor import _random
 
     return Attribute(_random, "OffsetBasedRNGTracker"), Attribute(_random, "_rng_tracker")
+
+
+def checkpoint_attributes() -> tuple[Attribute, Attribute]:
+    """What joins a sharded checkpoint's ranks, and what tests that no shard is missing. The import is slow."""
+    from torch.distributed.checkpoint import default_planner, utils
+
+    return Attribute(utils._DistWrapper, "__init__"), Attribute(default_planner, "_validate_global_plan")
 
 
 class SeedTracker:

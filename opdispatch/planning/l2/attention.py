@@ -1,5 +1,6 @@
 """Fused attention and its gradient: the kernel's limits, and the shapes of its results."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ TOP_LEFT_CAUSAL = 2
 BOTTOM_RIGHT_CAUSAL = 3
 BAND = 4  # later ones have prefixes, or split the sequence among chips
 COMPRESSED_MODES = (TOP_LEFT_CAUSAL, BOTTOM_RIGHT_CAUSAL, BAND)  # the mask is one fixed square
+UNCOVERED_TOKENS = "the cumulative lengths end before the last token, and what the chip makes of the rest is not known"
 
 
 class Sizes(NamedTuple):
@@ -106,15 +108,30 @@ def _check_heads(p: Planner[AttentionOptions], problem: Problem) -> None:
         p.caveat(f"the vendor's manual allows at most {p.options.documented_heads:.0f} heads", "refusal")
 
 
-def check_compressed_mask(mask: Value, sparse_mode: int, side: int) -> None:
-    if mask.shape[-2:] != (side, side) or mask.size != side * side:
+def spans(ends: Sequence[int]) -> list[slice]:
+    """Of packed sequences, from their cumulative lengths."""
+    return [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
+
+
+def check_ends(name: str, ends: Sequence[int], tokens: int) -> None:
+    """Of packed sequences. Zeros may pad the list."""
+    used = [end for end in ends if end]
+    if used != sorted(used) or max(ends) > tokens:
+        raise refusal(f"{name} must be cumulative lengths, which rise to at most the {tokens} tokens that are packed")
+
+
+def check_compressed_mask(p: Planner, mask: Value, sparse_mode: int, side: int) -> None:
+    if mask.shape[-2:] == (side, side) and mask.size == side * side:
+        return
+    if sparse_mode != BAND:
         wanted = f"sparse_mode {sparse_mode} takes [{side}, {side}] whatever the lengths"
         raise refusal(f"atten_mask has the shape {list(mask.shape)}, but {wanted}")
+    p.caveat(f"sparse_mode {BAND} may take only a mask of [{side}, {side}], as the causal modes do", "refusal")
 
 
 def _check_mask(p: Planner[AttentionOptions], problem: Problem, mask: Value, sparse_mode: int) -> None:
     if sparse_mode in COMPRESSED_MODES:
-        check_compressed_mask(mask, sparse_mode, p.options.causal_mask_size)
+        check_compressed_mask(p, mask, sparse_mode, p.options.causal_mask_size)
     elif sparse_mode > BAND:
         p.caveat(f"the mask's shape is not checked in sparse_mode {sparse_mode}", "refusal")
     elif problem.layout == "TND":

@@ -1,19 +1,20 @@
 """Grouped and quantised matrix products: their limits, and the shapes of their results."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from opdispatch.core.dtypes import is_floating
 from opdispatch.core.errors import refusal
 from opdispatch.planning import listed
 from opdispatch.planning.ir import Value
-from opdispatch.planning.l2.limits import at_most, require_rank
+from opdispatch.planning.l2.limits import at_most, require_broadcast, require_rank
 from opdispatch.planning.planner import Planner
 from opdispatch.registry.options.fused import FusedProductOptions
 
 INT4_PER_INT32 = 8
 JOINED = (2, 3)  # the values of split_item that give one result
-SPLITS_DEPTH = 2  # a value of group_type
+SPLITS_ROWS, SPLITS_DEPTH = 0, 2  # values of group_type
 
 
 def _require_matrices(name: str, x: Value) -> None:
@@ -65,6 +66,9 @@ def grouped(
         raise refusal(f"x has {len(xs)} tensors and weight {len(weights)}, but they must have as many")
     if group_list and group_type is None and p.options.needs_group_type:
         raise refusal("a tensor group_list needs group_type: 0 splits the rows, 2 the inner size, and -1 nothing")
+    matrices = sum(math.prod(weight.shape[:-2]) for weight in weights)
+    if group_list and group_type == SPLITS_ROWS and group_list.size != matrices:
+        raise refusal(f"group_list has {group_list.size} groups, but weight has {matrices} matrices")
     if xs[0].dtype in p.options.float32_bias and any(bias.dtype != "float32" for bias in biases or ()):
         raise refusal(f"x is {xs[0].dtype}, so bias must be float32")
     shapes = []
@@ -105,6 +109,12 @@ def quantised(
         at_most(f"the last size of {name}", _as_stored(x).shape[-1], p.options.max_size)
     batches = itertools.zip_longest(reversed(x1.shape[:-2]), reversed(x2.shape[:-2]), fillvalue=1)
     shape = [*reversed([max(pair) for pair in batches]), x1.shape[-2], _columns(x1, x2)]
+    for name, x in (("x1", x1), ("x2", x2)):
+        require_broadcast(name, x, [*shape[:-2], *x.shape[-2:]])
+    if scale.rank == 1 and scale.size not in (1, shape[-1]):
+        raise refusal(f"scale has {scale.size} values, but must have one, or one for each of {shape[-1]} columns")
+    if output_dtype == "int32":
+        p.caveat("an int32 result is scaled and rounded here, but the chip may give the unscaled sums", "values")
     inputs = [_as_stored(x1), _as_stored(x2), scale, offset, pertoken_scale, bias]
     return listed.launch_new(p, inputs, shape, output_dtype)
 

@@ -1,6 +1,5 @@
 """Attention for prefill and decoding: the kernels' limits, and the shape of the result."""
 
-import itertools
 from collections.abc import Sequence
 
 from opdispatch.core.dtypes import is_floating
@@ -11,21 +10,19 @@ from opdispatch.planning.ir import Value
 from opdispatch.planning.l2.attention import (
     COMPRESSED_MODES,
     LAYOUTS,
+    UNCOVERED_TOKENS,
     Problem,
     check_compressed_mask,
+    check_ends,
     check_grouping,
     problem_of,
+    spans,
 )
 from opdispatch.planning.l2.limits import at_most
 from opdispatch.planning.planner import Planner
 from opdispatch.registry.options.fused import InferenceAttentionOptions
 
 InferencePlanner = Planner[InferenceAttentionOptions]
-
-
-def spans(ends: Sequence[int]) -> list[slice]:
-    """Of packed sequences, from their cumulative lengths."""
-    return [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
 
 
 def _gathered_shape(cache: Value, table: Value, layout: str, key_heads: int) -> list[int]:
@@ -78,7 +75,7 @@ def _check_mask(p: InferencePlanner, problem: Problem, mask: Value, mode: int, i
     is_decoding = rows == 1
     if mode in COMPRESSED_MODES:
         if not is_decoding:
-            check_compressed_mask(mask, mode, p.options.causal_mask_size)
+            check_compressed_mask(p, mask, mode, p.options.causal_mask_size)
     elif problem.layout == "TND" or is_paged:
         p.caveat("the mask's shape is not fully checked against the lengths of packed or paged sequences", "refusal")
     elif is_decoding and mask.rank == 2 and mask.shape[1] == columns:
@@ -121,6 +118,11 @@ def score(
         _check_packed_heads(p, problem)
         if not (query_lengths and key_lengths):
             raise refusal("the layout TND needs actual_seq_lengths and actual_seq_lengths_kv")
+        check_ends("actual_seq_lengths", query_lengths, problem.query.length)
+        if not block_table:  # a paged cache has plain lengths
+            check_ends("actual_seq_lengths_kv", key_lengths, problem.key.length)
+        if max(query_lengths) < problem.query.length:
+            p.caveat(UNCOVERED_TOKENS, "refusal")
         if mask and sparse_mode not in COMPRESSED_MODES and p.options.exact_mask and not block_table:
             _check_packed_mask(mask, query_lengths, key_lengths)
     if mask:

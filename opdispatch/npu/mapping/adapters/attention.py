@@ -1,6 +1,5 @@
 """Attention: when torch_npu fuses it, and the calls that it then makes."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,10 +10,11 @@ from opdispatch.core.errors import DispatchError
 from opdispatch.npu import switches
 from opdispatch.npu.mapping.calls import AclnnCall, Arguments, AtenOp, Steps, dtype_name, like
 from opdispatch.npu.mapping.steps import refuse_host_tensors, uploaded
-from opdispatch.planning.l2.attention import TOP_LEFT_CAUSAL, Problem, problem_of
+from opdispatch.planning.l2.attention import TOP_LEFT_CAUSAL, UNCOVERED_TOKENS, Problem, check_ends, problem_of, spans
 from opdispatch.planning.l2.dropout import mask_bytes
 from opdispatch.registry.options.attention import AttentionOptions
 from opdispatch.registry.target import Target
+from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.session import Note
 
 _MASK_RANKS = (2, 4)  # those that the kernel has shapes for
@@ -96,7 +96,7 @@ def _from_fusion_attention(arguments: Arguments) -> _Attention:
 def _score_count(call: _Attention, problem: Problem) -> int:
     if call.layout != "TND":
         return math.prod(problem.scores_shape)
-    rows, columns = ([end - start for start, end in itertools.pairwise([0, *ends])] for ends in call.ends)
+    rows, columns = ([max(span.stop - span.start, 0) for span in spans(ends)] for ends in call.ends)
     return call.heads * sum(map(math.prod, zip(rows, columns, strict=False)))
 
 
@@ -126,18 +126,39 @@ def scaled_dot_product(aten: AtenOp, arguments: Arguments, target: Target) -> St
     yield from _kernel_calls("FlashAttentionScore", call, [], target)
 
 
+def _judge_packing(op: str, call: _Attention, problem: Problem) -> Steps:
+    query_ends, key_ends = call.ends
+    if not query_ends or len(query_ends) != len(key_ends):
+        yield Note("refused", "the layout TND needs actual_seq_qlen and actual_seq_kvlen, of one length", op=op)
+        return
+    try:
+        check_ends("actual_seq_qlen", query_ends, problem.query.length)
+        check_ends("actual_seq_kvlen", key_ends, problem.key.length)
+    except DispatchError as error:
+        yield Note("refused", str(error), "pass the running totals of the lengths", op)
+    if max(query_ends) < problem.query.length:
+        yield Caveat(UNCOVERED_TOKENS, "refusal", [op])
+
+
 def fusion_attention(arguments: Arguments, target: Target) -> Steps:
     call = _from_fusion_attention(arguments)
     op = "FlashAttentionVarLenScore" if call.layout == "TND" else "FlashAttentionScore"
-    if call.layout == "TND" and not all(call.ends):
-        yield Note("refused", "the layout TND needs actual_seq_qlen and actual_seq_kvlen", op=op)
+    if call.layout == "TND" and (problem := call.problem()):
+        yield from _judge_packing(op, call, problem)
+    # The manual is that of this function. scaled_dot_product_attention sends the same kernel more heads.
+    if call.heads > (most := _options(target).documented_heads):
+        yield Note("refused", f"head_num is {call.heads}, but the vendor's manual allows at most {most:.0f}", op=op)
     yield from _kernel_calls(op, call, [], target)
 
 
-def statistics_width(target: Target) -> int:
+def _options(target: Target) -> AttentionOptions:
     options = target.options(target.registry.op(target.aten.on_chip("FlashAttentionScore")))
     assert isinstance(options, AttentionOptions)
-    return options.statistics_width
+    return options
+
+
+def statistics_width(target: Target) -> int:
+    return _options(target).statistics_width
 
 
 def _gradient_calls(call: _Attention, grad: torch.Tensor, target: Target) -> Steps:

@@ -10,6 +10,7 @@ import torch
 from opdispatch.npu.mapping.calls import Arguments
 
 F = TypeVar("F", bound=Callable[..., Any])
+PACKED_DTYPES = (torch.int64, torch.uint64)  # of a scale that holds its offset too
 
 
 class NotComputed(Exception):
@@ -21,6 +22,7 @@ class Formula:
     function: Callable[..., Any]
     ignores: Collection[str] = ()  # arguments that do not bear on the values
     only: Mapping[str, Collection[Any]] = field(default_factory=dict)  # the values of an argument that it computes
+    unpacked: Collection[str] = ()  # the scales that it computes with only if they are not packed
     writes: Collection[str] = ()  # the arguments that its results go into, in order
     stand_ins: Mapping[str, Callable[[Arguments], torch.Tensor]] = field(default_factory=dict)  # for a None
     most_results: int = 1 << 10
@@ -39,6 +41,8 @@ class Formula:
         for name, value in arguments.items():
             if name in self.only and value not in self.only[name]:
                 options.append(f"{name}={value!r}")
+            elif name in self.unpacked and value is not None and value.dtype in PACKED_DTYPES:
+                options.append(f"{name} packed in 64 bits")
             elif name not in (*self.parameters, *self.ignores) and _is_given(value, defaults[name]):
                 options.append(name)
         return options

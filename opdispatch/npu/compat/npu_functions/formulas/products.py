@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from opdispatch.npu.compat.npu_functions.formulas.base import NotComputed, formula
+from opdispatch.npu.compat.npu_functions.formulas.base import PACKED_DTYPES, NotComputed, formula
+from opdispatch.planning.l2.attention import spans
 from opdispatch.planning.l2.fused_products import INT4_PER_INT32, JOINED, SPLITS_DEPTH
-from opdispatch.planning.l2.inference_attention import spans
 
 INT8_MAX = 127
 SIZES = 1  # the group_list_type whose list is not cumulative
@@ -99,12 +99,11 @@ def npu_dynamic_quant(
 
 
 def _as_floats(scale: Tensor) -> Tensor:
-    if scale.dtype in (torch.int64, torch.uint64):
-        raise NotComputed("a scale that is packed in 64 bits")
-    return scale.float()
+    """Ones stand in for a packed scale."""
+    return torch.ones_like(scale, dtype=torch.float32) if scale.dtype in PACKED_DTYPES else scale.float()
 
 
-@formula(has_unlisted_options=True)
+@formula(unpacked=["scale"], has_unlisted_options=True)
 def npu_quant_matmul(
     x1: Tensor,
     x2: Tensor,
@@ -118,19 +117,20 @@ def npu_quant_matmul(
     total = left.double() @ _unpacked_weight(x2, left.shape[-1]).double()  # exact, as the chip's int32 is
     if bias is not None and not bias.is_floating_point():
         total = total + bias
-    if output_dtype == torch.int32:  # the accumulator itself
-        return total.int()
     total = total * _as_floats(scale)
     if pertoken_scale is not None:
-        total = total * pertoken_scale.float().unsqueeze(-1)
+        rows = x1.shape[:-1] if pertoken_scale.numel() == x1.shape[:-1].numel() else pertoken_scale.shape
+        total = total * pertoken_scale.float().reshape(*rows, 1)
     if offset is not None:
         total = total + offset
     if bias is not None and bias.is_floating_point():
         total = total + bias
+    if output_dtype == torch.int32:
+        return total.round().int()
     return _to_int8(total) if output_dtype in (None, torch.int8) else total.to(output_dtype)
 
 
-@formula(ignores=["inner_precise"], has_unlisted_options=True)
+@formula(ignores=["inner_precise"], unpacked=["antiquant_scale", "quant_scale"], has_unlisted_options=True)
 def npu_weight_quant_batchmatmul(
     x: Tensor,
     weight: Tensor,

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from opdispatch.npu import state
 from opdispatch.npu.compat.npu_functions.formulas.base import NotComputed
-from opdispatch.planning.l2.attention import BAND, BOTTOM_RIGHT_CAUSAL, LAYOUTS, TOP_LEFT_CAUSAL
-from opdispatch.planning.l2.inference_attention import spans
+from opdispatch.planning.l2.attention import BAND, BOTTOM_RIGHT_CAUSAL, LAYOUTS, TOP_LEFT_CAUSAL, spans
 
 # The permutation that gives [B, N, S, D] from each layout, once the heads are split off. Packed tokens are one batch.
 _ORDERS = {"BNSD": (0, 1, 2, 3), "BSND": (0, 2, 1, 3), "BSH": (0, 2, 1, 3), "SBH": (1, 2, 0, 3), "TND": (0, 2, 1, 3)}
