@@ -131,9 +131,10 @@ def test_inference_writes_only_output(size):
 
 
 def trained(x, mean, variance, weight=None):
-    """PyTorch's output and running statistics after one step."""
-    tensors = [None if each is None else to_torch(each) for each in (x, mean, variance, weight)]
-    return F.batch_norm(*tensors, training=True, momentum=0.25), *tensors[1:3]
+    """PyTorch's output and running statistics after one step. In float32 they would vary with its thread count."""
+    tensors = [None if each is None else to_torch(each).double() for each in (x, mean, variance, weight)]
+    output = F.batch_norm(*tensors, training=True, momentum=0.25)
+    return [each.numpy().astype(x.dtype) for each in (output, *tensors[1:3])]
 
 
 @pytest.mark.parametrize("arch", [arch for arch in ARCHS if arch != "ascend310b"])
