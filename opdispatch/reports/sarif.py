@@ -45,7 +45,7 @@ def _results(report: Report, root: Path, has_baseline: bool) -> list[dict[str, A
     results = []
     for findings, suppressions in ((report.findings, []), (report.ignored, [{"kind": "inSource"}])):
         for finding in worst_first(findings):
-            result = {
+            result: dict[str, Any] = {
                 "ruleId": finding.kind,
                 "ruleIndex": KINDS.index(finding.kind),
                 "level": LEVELS[finding.kind],
