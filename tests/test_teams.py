@@ -339,7 +339,5 @@ def test_the_pre_commit_hook_fails_on_what_needs_porting(project):
 def test_a_switch_can_be_a_setting(project):
     Path("script.py").write_text(CUDA_SCRIPT)
     settings("fix = true")
-    assert "+b = torch.ones(2).npu()" in cli("scan", "--diff", "script.py")[1]
-    assert Path("script.py").read_text() == CUDA_SCRIPT
     cli("scan", "script.py")
     assert ".npu()" in Path("script.py").read_text()

@@ -100,7 +100,6 @@ def check(
     from opdispatch.reports.html import page
     from opdispatch.reports.ignores import Ignores
     from opdispatch.reports.model import Report, mark_known
-    from opdispatch.reports.sarif import save as save_sarif
     from opdispatch.reports.session import parse_size, require_compute_mode
     from opdispatch.reports.sites import encodable
     from opdispatch.reports.summary import report_view
@@ -135,7 +134,7 @@ def check(
     said = formats.remarks(found)
     statuses = [
         comments_status,
-        save_output(sarif, lambda path: save_sarif(path, found, said, has_baseline=known is not None)),
+        save_output(sarif, lambda path: reporting.save_sarif(path, found, said, has_baseline=known is not None)),
         exit_status(found, failing_kinds),
         save_output(report, found.save),
         save_output(trace, recorded.save),

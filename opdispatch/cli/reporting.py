@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import opdispatch
 from opdispatch.cli.common import complain
 from opdispatch.core.errors import unknown
 from opdispatch.output.statuses import ExitStatus
@@ -37,6 +38,12 @@ def set_aside(ignores: "Ignores", report: "Report") -> ExitStatus:
     for error in ignores.errors:
         complain(error)
     return ExitStatus.BAD_USAGE if ignores.errors else ExitStatus.FINE
+
+
+def save_sarif(path: Path, report: "Report", said: Sequence["Remark"], has_baseline: bool) -> None:
+    from opdispatch.reports import sarif
+
+    sarif.save(path, report, said, opdispatch.__version__, has_baseline)
 
 
 def formatted(report: "Report", said: Sequence["Remark"], name: str) -> str:

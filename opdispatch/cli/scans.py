@@ -59,7 +59,6 @@ def scan(
     from opdispatch.reports.formats import Remark, remarks
     from opdispatch.reports.ignores import Ignores
     from opdispatch.reports.model import Report
-    from opdispatch.reports.sarif import save as save_sarif
     from opdispatch.reports.verdict import parse_kinds
     from opdispatch.scanning import scanner, sources, view
 
@@ -104,7 +103,7 @@ def scan(
     closing = list(view.closing_lines(found, len(python_files) - len(unread), subject))
     said = remarks(found) if python_files else [Remark("error", NO_FILES), *remarks(found)]
     said += [Remark("note", line) for line in closing]
-    statuses.append(save_output(sarif, lambda path: save_sarif(path, found, said, has_baseline=False)))
+    statuses.append(save_output(sarif, lambda path: reporting.save_sarif(path, found, said, has_baseline=False)))
     if format_name == "text":
         text = "\n".join([*view.finding_lines(found), *closing])
     else:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import opdispatch
 from opdispatch.output import files
 from opdispatch.reports.formats import LEVELS, Remark, description, path_in, repository
 from opdispatch.reports.model import KINDS, Finding, Kind, Report, worst_first
@@ -61,14 +60,14 @@ def _results(report: Report, root: Path, has_baseline: bool) -> list[dict[str, A
     return results
 
 
-def save(path: Path, report: Report, said: Sequence[Remark], has_baseline: bool) -> None:
+def save(path: Path, report: Report, said: Sequence[Remark], version: str, has_baseline: bool) -> None:
     root = repository()
     invocation = {
         "executionSuccessful": all(remark.level != "error" for remark in said),
         "toolExecutionNotifications": [{"level": remark.level, "message": {"text": remark.text}} for remark in said],
     }
     run = {
-        "tool": {"driver": {"name": "opdispatch", "version": opdispatch.__version__, "rules": list(map(_rule, KINDS))}},
+        "tool": {"driver": {"name": "opdispatch", "version": version, "rules": list(map(_rule, KINDS))}},
         "originalUriBaseIds": {ROOT_ID: {"uri": root.as_uri().removesuffix("/") + "/"}},
         "invocations": [invocation],
         "results": _results(report, root, has_baseline),
