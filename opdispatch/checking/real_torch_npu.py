@@ -20,10 +20,9 @@ def installed_version(distribution: str) -> str | None:
     """By pip's records, with no import."""
     from importlib import metadata
 
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return None
+    records = metadata.distributions(name=distribution)
+    # An open check adds a record of the simulated package, which is not on disk.
+    return next((record.version for record in records if isinstance(record, metadata.PathDistribution)), None)
 
 
 def _user_wants_autoload() -> bool:

@@ -57,6 +57,11 @@ class Stream(torch.Stream):
         return event
 
 
+class StreamContext(contextlib.nullcontext[None]):
+    def __init__(self, stream: Stream | None) -> None:
+        super().__init__()
+
+
 current_stream = default_stream = Stream
 synchronize = set_stream = _nothing
-stream = StreamContext = contextlib.nullcontext
+stream = StreamContext

@@ -13,9 +13,11 @@ from opdispatch.npu.compat import (
     checkpoints,
     compiling,
     cuda,
+    distribution,
     formats,
     generators,
     import_hook,
+    library_hook,
     patching,
     silent_losses,
     storages,
@@ -198,6 +200,8 @@ def _namesake_in_torch_npu(original: requests.Function) -> requests.Function:
 def apply(stack: contextlib.ExitStack) -> None:
     """Apply the table, and let `torch_npu` be imported, until the stack closes."""
     stack.enter_context(import_hook.importable())
+    stack.enter_context(distribution.recorded())
+    stack.enter_context(library_hook.patching_libraries())
     patching.apply(table(), stack)
     if not dist.is_available():
         return

@@ -52,7 +52,7 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
             if session and (lacks_kernel or aten.adapter):  # a formula of ours fails at some of what the chip refuses
                 record(session, aten.name, verdict, start_ns, call)
             if lacks_kernel:
-                state.report("not_modelled", "PyTorch cannot compute this call on a CPU", aten=aten.name)
+                _report_lack_of_kernel(call, verdict, error)
             if isinstance(error, IndexError):
                 raise pytorch_errors.as_on_chip(call, error) from None
             raise
@@ -76,6 +76,15 @@ def _verdict(session: Session, call: AtenCall) -> Verdict:
         if verdict.is_reusable:
             session.verdicts.remember(key, verdict)
     return verdict
+
+
+def _report_lack_of_kernel(call: AtenCall, verdict: Verdict, error: Exception) -> None:
+    name = call.aten.name
+    if verdict.is_on_host and not call.route.is_registered:
+        message = f"{name} falls back to the host, which raises too: {str(error).splitlines()[0]}"
+        state.report("refused", message, "give it a dtype that the CPU takes, such as float32", name)
+    else:
+        state.report("not_modelled", "PyTorch cannot compute this call on a CPU", aten=name)
 
 
 def _has_private_format(call: AtenCall) -> bool:
