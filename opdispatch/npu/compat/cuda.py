@@ -12,6 +12,7 @@ import torch
 from opdispatch.npu import state
 from opdispatch.npu.compat import torch_npu_api, transfer
 from opdispatch.npu.torch_internals import Device
+from opdispatch.registry.porting import porting
 from opdispatch.reports import sites, syntax
 from opdispatch.reports.session import Note
 from opdispatch.scanning import cuda_tests
@@ -23,7 +24,8 @@ def report(what: str, instead: str) -> None:
     for session in state.device.sessions:
         session.has_said_cuda = True
     if not transfer.is_imported():
-        state.report("porting", f"{what} needs CUDA; it went to the NPU for this check", f"use {instead}")
+        fix = porting().by_hand.get(what, f"use {instead}")
+        state.report("porting", f"{what} needs CUDA; it went to the NPU for this check", fix)
 
 
 def _report_not_redirected() -> None:
