@@ -31,6 +31,7 @@ class Inbox:
     def __init__(self) -> None:
         self.joined: set[int] = set()  # process ids
         self.gaps: list[Gap] = []
+        self.lines_run: dict[str, set[int]] = {}  # by loaded file, of the lines that a scan would report
         self._received: dict[tuple[int, int], Received] = {}
         self._secret = secrets.token_hex(16).encode()  # other users of the machine can connect too
         self._listener = _listener()
@@ -96,6 +97,9 @@ class Inbox:
             return
         if subject == "joined":
             self.joined.add(content)
+        elif subject == "lines":
+            file, lines = content
+            self.lines_run.setdefault(file, set()).update(lines)
         elif subject == "unchecked":
             self.add_gap(*content)
         else:

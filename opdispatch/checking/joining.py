@@ -3,7 +3,7 @@
 import os
 import sys
 
-from opdispatch.checking import child, spawning
+from opdispatch.checking import child, spawning, watched_lines
 from opdispatch.checking.link import Link
 
 
@@ -21,3 +21,4 @@ def join() -> None:
         os.register_at_fork(after_in_child=announce)
     spawning.pass_check_on(link, before_exec=process.send)
     child.watch_imports(process)
+    watched_lines.watch(link)

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opdispatch import registry
-from opdispatch.checking import link, lone_rank, real_torch_npu
+from opdispatch.checking import link, lone_rank, real_torch_npu, unreached
 from opdispatch.checking.command_lines import RUNNER
 from opdispatch.checking.family import POLL_SECONDS, Family
 from opdispatch.checking.inbox import Inbox
@@ -152,6 +152,7 @@ def _run_once(arguments: Sequence[str], choice: Choice, options: Options) -> tup
         run.last_seen = None
     run.exit_status = family.script.returncode
     run.gaps = inbox.gaps
+    findings += unreached.findings(inbox.lines_run, findings, choice.target)
     choice.enter_in(run)
     run.world_size = options.world_size
     return findings, run, inbox.traces()
@@ -159,7 +160,7 @@ def _run_once(arguments: Sequence[str], choice: Choice, options: Options) -> tup
 
 def run_checked(arguments: Sequence[str], choices: Sequence[Choice], options: Options) -> tuple[Report, Trace]:
     """Run `python ARGUMENTS` for each chip, until a run is interrupted."""
-    report = Report([], facts_date=choices[0].target.registry.facts_date)
+    report = Report([], facts_date=choices[0].target.registry.facts_date, is_scanned=True)
     traces: list[Trace] = []
     for choice in choices:
         findings, run, recorded = _run_once(arguments, choice, options)

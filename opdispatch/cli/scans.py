@@ -87,7 +87,7 @@ def scan(
             for file in scanned:
                 scanner.spare_ignored(file, ignores)
     findings = [finding for file in scanned for finding in file.findings(target.arch.name)]
-    found = Report(findings, facts_date=target.registry.facts_date, unread=[*unlisted, *unread])
+    found = Report(findings, facts_date=target.registry.facts_date, unread=[*unlisted, *unread], is_scanned=True)
     statuses.append(reporting.set_aside(ignores, found))
 
     if any(finding.kind in failing_kinds for finding in found.findings):

@@ -58,6 +58,8 @@ class Entry:
 
     @property
     def tally(self) -> str:
+        if not self.findings[0].ran:
+            return "did not run"
         parts = [counted(self.count, "call" if self.findings[0].aten else "time")]
         if self.bytes:
             parts.append(size_text(self.bytes))
@@ -182,7 +184,7 @@ def _line_entries(findings: Iterable[Finding]) -> list[Entry]:
 
 def _rank(entry: Entry) -> tuple[int, ...]:
     is_leading = any(finding.code in LEADING_CODES for finding in entry.findings)
-    return not is_leading, *rank(entry.kind, entry.estimate_ns, entry.bytes, entry.count)
+    return not is_leading, not entry.findings[0].ran, *rank(entry.kind, entry.estimate_ns, entry.bytes, entry.count)
 
 
 def entries(findings: Sequence[Finding], run: Run) -> list[Entry]:

@@ -147,6 +147,7 @@ class Report:
     command: str = ""
     ignored: list[Finding] = field(default_factory=list)  # set aside by comments, and not among `findings`
     unread: list[Unread] = field(default_factory=list)
+    is_scanned: bool = False  # it also has what was only read from the source
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with files.replacing(path) as file:
@@ -230,11 +231,16 @@ def _line_numbers(findings: Iterable[Finding]) -> dict[Hashable, list[int]]:
 
 
 def mark_known(report: Report, baseline: Report) -> None:
-    """Clear `new` on what the baseline has. Of lines that read alike, as many are known as the baseline has."""
+    """Clear `new` on what the baseline has. Of lines that read alike, as many are known as the baseline has.
+
+    A baseline that was made without a scan says nothing of the lines that did not run, so none of them is new.
+    """
     lines_before = _line_numbers(baseline.findings)
-    lines_now = _line_numbers(report.findings)
+    lines_run = _line_numbers(finding for finding in report.findings if finding.ran)
+    all_lines = _line_numbers(report.findings)
     for finding in report.findings:
         key = _cause_and_source(finding)
         known_count = len(lines_before.get(key, ()))
-        if finding.line in lines_now[key][:known_count]:
+        lines_now = lines_run if finding.ran else all_lines
+        if finding.line in lines_now[key][:known_count] or not (finding.ran or baseline.is_scanned):
             finding.new = False

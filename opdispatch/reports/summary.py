@@ -165,7 +165,8 @@ def _side_by_side(report: Report) -> RenderableType:
     rows.add_row("verdict", *(plain(Verdict.of(report.findings, run).text, "bold") for run in report.runs))
     calls: Counter[tuple[str, str | None]] = Counter()
     for finding in report.findings:
-        calls[finding.kind, finding.arch] += finding.count
+        if finding.ran:
+            calls[finding.kind, finding.arch] += finding.count
     for kind in KINDS:
         counts = [calls[kind, run.arch] for run in report.runs]
         if any(counts):

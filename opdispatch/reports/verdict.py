@@ -57,7 +57,8 @@ class Verdict:
     @classmethod
     def of(cls, findings: Iterable[Finding], run: Run) -> "Verdict":
         own = [finding for finding in findings if finding.arch == run.arch]
-        kinds = frozenset(finding.kind for finding in own)
+        own = [finding for finding in own if finding.ran or finding.kind != "refused"]  # its tensor may be on the host
+        kinds = frozenset(finding.kind for finding in own if finding.ran or finding.kind == "porting")
         if run.calls.get("not_modelled"):  # under jit_compile, such calls have no finding each
             kinds |= {"not_modelled"}
         new_kinds = frozenset(finding.kind for finding in own if finding.new)

@@ -1,26 +1,29 @@
 """Scanning files, and judging together those that import each other."""
 
 import ast
+import bisect
+import contextlib
 import functools
-import re
-import symtable
+import gc
+import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opdispatch.registry.porting import porting
 from opdispatch.registry.target import Target
 from opdispatch.reports.ignores import Ignores
 from opdispatch.reports.model import Finding, Unread
 from opdispatch.reports.sites import LONGEST_SOURCE, encodable
 from opdispatch.scanning import calls, names, packages, sources, strings
 from opdispatch.scanning.sources import Source
+from opdispatch.scanning.telltales import TRANSFER, may_have_findings
 from opdispatch.scanning.tree import Tree
 from opdispatch.scanning.uses import Use
 
-TRANSFER = "transfer_to_npu"
+# A file without a telltale has no finding. In a larger scan than this, it is not even parsed.
+PARSES_ALL_UP_TO_BYTES = 2 << 20
 
 
 @dataclass(eq=False)
@@ -30,11 +33,24 @@ class Scanned:
     source: Source
     uses: list[Use]
     imported: set[str]  # each part of each dotted name
+    statement_starts: list[int]
+    is_transferred: bool = False  # its program imports transfer_to_npu
 
     @functools.cached_property
     def module(self) -> str:
         path = self.source.path.absolute()
         return path.parent.name if path.stem == "__init__" else path.stem
+
+    def lines_by_statement(self) -> dict[int, set[int]]:
+        """For each line of a statement that has findings, the lines of those."""
+        bounds = [*self.statement_starts, len(self.source.lines()) + 1]
+        result: dict[int, set[int]] = {}
+        for use in self.uses:
+            index = bisect.bisect(bounds, use.line)
+            lines = result.get(use.line, set())
+            lines.add(use.line)
+            result |= dict.fromkeys(range(bounds[index - 1], bounds[index]), lines)
+        return result
 
     def findings(self, arch: str) -> Iterator[Finding]:
         """One for each message on each line."""
@@ -49,29 +65,23 @@ class Scanned:
             yield replace(finding, source=source, fix=use.fix, ran=False, fixable=all(each.edits for each in uses))
 
 
-@functools.cache
-def _telltales() -> tuple[frozenset[str], re.Pattern[str]]:
-    """Whole words, and parts of words. A file with none of them has no finding."""
-    facts = porting()
-    dotted = [*facts.calls, *facts.methods, *facts.packages, *facts.by_hand, *facts.cuda_by_default, TRANSFER]
-    words = frozenset(name.rpartition(".")[2] for name in dotted)
-    return words, re.compile(r"cuda|CUDA|nccl|NCCL|cud?['\"]|\[5[:\]]")
+@contextlib.contextmanager
+def _parsing() -> Iterator[None]:
+    """Without warnings of bad escapes, and without the collector, which would walk each tree again and again."""
+    with warnings.catch_warnings(), contextlib.ExitStack() as stack:
+        warnings.simplefilter("ignore")
+        if gc.isenabled():
+            gc.disable()
+            stack.callback(gc.enable)
+        yield
 
 
-def may_have_findings(text: str) -> bool:
-    words, parts = _telltales()
-    return bool(parts.search(text)) or not words.isdisjoint(re.findall(r"\w+", text))
-
-
-def scan_source(source: Source, target: Target) -> Scanned | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of bad escapes, which are not our concern
-        if not may_have_findings(source.text):
-            symtable.symtable(source.text, source.name, "exec")  # the quickest proof that it parses
-            return None
+def scan_source(source: Source, target: Target) -> Scanned:
+    with _parsing():
         tree = Tree(ast.parse(source.text, source.name))
-    uses = [*strings.uses(tree), *names.uses(tree), *packages.uses(tree), *calls.uses(tree, target)]
-    return Scanned(source, uses, {part for _, path in tree.imports for part in path.split(".")})
+        uses = [*strings.uses(tree), *names.uses(tree), *packages.uses(tree), *calls.uses(tree, target)]
+    imported = {part for _, path in tree.imports for part in path.split(".")}
+    return Scanned(source, uses, imported, tree.statement_starts() if uses else [])
 
 
 def programs(files: Sequence[Scanned]) -> Iterator[list[Scanned]]:
@@ -105,8 +115,9 @@ def spare_ignored(file: Scanned, ignores: Ignores) -> None:
 
 
 def judge_together(program: Sequence[Scanned]) -> None:
-    if any(TRANSFER in file.imported for file in program):
+    if any(file.is_transferred or TRANSFER in file.imported for file in program):
         for file in program:
+            file.is_transferred = True
             file.uses = [use for use in file.uses if use.survives_transfer]
     obstacles = (f"{file.source.name}:{use.line}" for file in program for use in file.uses if use.holds_others)
     if obstacle := next(obstacles, None):
@@ -114,12 +125,20 @@ def judge_together(program: Sequence[Scanned]) -> None:
             hold(file, f"it must change together with {obstacle}")
 
 
-def scan_files(paths: Iterable[Path], target: Target) -> tuple[list[Scanned], list[Unread]]:
+def _size(path: Path) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+def scan_files(
+    paths: Sequence[Path], target: Target, is_one_program: bool = False
+) -> tuple[list[Scanned], list[Unread]]:
     files, unread = [], []
+    parses_all = sum(map(_size, paths)) <= PARSES_ALL_UP_TO_BYTES
     for path in paths:
         try:
-            if file := scan_source(sources.read(path), target):
-                files.append(file)
+            source = sources.read(path)
+            if parses_all or may_have_findings(source.text):
+                files.append(scan_source(source, target))
         except SyntaxError as error:
             unread.append(
                 Unread(sources.name_of(path), error.lineno or 0, encodable(f"it does not parse: {error.msg}"))
@@ -130,7 +149,8 @@ def scan_files(paths: Iterable[Path], target: Target) -> tuple[list[Scanned], li
             unread.append(Unread(sources.name_of(path), 0, "it is nested too deeply"))
         except (ValueError, LookupError) as error:  # bytes that its encoding lacks, or a codec that is not for text
             unread.append(Unread(sources.name_of(path), 0, encodable(str(error))))
-    for program in programs([file for file in files if file.uses or TRANSFER in file.imported]):
+    concerned = [file for file in files if file.uses or TRANSFER in file.imported]
+    for program in [concerned] if is_one_program else programs(concerned):
         judge_together(program)
     return [file for file in files if file.uses], unread
 
@@ -144,6 +164,7 @@ def _rescan(file: Scanned, target: Target) -> Scanned:
     source = sources.read(file.source.path)
     if source == file.source:
         return file
-    result = scan_source(source, target) or Scanned(source, [], set())
+    result = scan_source(source, target)
+    result.is_transferred = file.is_transferred
     judge_together([result])
     return result

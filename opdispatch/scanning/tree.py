@@ -1,6 +1,7 @@
 """A parsed file: each node's parent, and what each name stands for in each scope."""
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +11,7 @@ from opdispatch.scanning.uses import Action, Edit
 Node = TypeVar("Node", bound=ast.AST)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _SCOPES = (*FUNCTIONS, ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Module)
+_PLAIN_FIELDS = ("ctx", "op", "ops", "id", "attr", "arg", "type_comment")  # text, or nodes that all trees share
 
 
 class Binding(NamedTuple):
@@ -42,6 +44,11 @@ def text_of(node: ast.AST | None) -> str:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
 
 
+@functools.cache
+def _fields_with_nodes(kind: type[ast.AST]) -> tuple[str, ...]:
+    return () if kind is ast.Constant else tuple(name for name in kind._fields if name not in _PLAIN_FIELDS)
+
+
 class Tree:
     def __init__(self, module: ast.Module) -> None:
         self.module = module
@@ -51,15 +58,25 @@ class Tree:
         pending: list[ast.AST] = [module]
         for node in pending:
             self._by_type[type(node)].append(node)
-            for child in ast.iter_child_nodes(node):
-                if child._fields:  # not an operator or a context, which all nodes share
-                    self.parents[child] = node
-                    pending.append(child)
+            for field in _fields_with_nodes(type(node)):  # ast.iter_child_nodes takes twice as long
+                value = getattr(node, field)
+                for child in value if type(value) is list else (value,):
+                    if isinstance(child, ast.AST):
+                        self.parents[child] = node
+                        pending.append(child)
         self.imports = list(self._imports())
         self._imported = {self.bound_name(alias) for alias, _ in self.imports} | {"torch"}
 
     def all(self, kind: type[Node]) -> list[Node]:
         return self._by_type[kind]
+
+    def statement_starts(self) -> list[int]:
+        """The lines on which a statement, a clause or a decorator starts."""
+        starts = {1}
+        for node in self.parents:
+            if isinstance(node, ast.stmt | ast.ExceptHandler):
+                starts.update(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+        return sorted(starts.union(case.pattern.lineno for case in self.all(ast.match_case)))
 
     def ancestry(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         """Each node round this one, from the nearest, with its child on the way."""
