@@ -25,6 +25,7 @@ def scanned(code, *options):
 
 
 REWRITES = [
+    ('gpu_id = "cuda:0"; every = ["cuda"] * 2', 'gpu_id = "npu:0"; every = ["npu"] * 2'),
     ("x.to('cuda:1')  # cuda", "x.to('npu:1')  # cuda"),
     ('d = f"cuda:{cuda_rank}"', 'd = f"npu:{cuda_rank}"'),
     ('d = "cuda:%d" % i, "cuda:" + s, "cuda:{}".format(i)', 'd = "npu:%d" % i, "npu:" + s, "npu:{}".format(i)'),
@@ -69,6 +70,9 @@ def test_a_safe_use_is_found_and_rewritten_once(before, after):
         'print("cuda"); log.info("no cuda here"); raise ValueError("cuda")',
         'import os\nos.path.join(root, "cuda"), root / "cuda"',
         'settings = {"cuda": True, "lr": 1}\nsettings["cuda"], args.cuda, args.is_cuda',
+        "import re; re.search(r'cuda|device=0', code); quantiser.cuda(x, meta=meta); dev[5:]",
+        'waits = {"cuda": torch.cuda.synchronize, "cpu": None}\nwaits["npu"] = torch.npu.synchronize',
+        'getattr(torch, d.type, torch.cuda), torch.accelerator.current_accelerator() or "cuda"',
         "def f(torch): torch.cuda.init()",
         "from .torch import cuda\ncuda.init()",
         'ok = d.type in ("cuda", "npu") or x.is_cuda or x.is_npu',

@@ -96,6 +96,8 @@ def left_out_lines(report: Report, run: Run) -> Iterator[str]:
 def closing_lines(report: Report, run: Run) -> Iterator[str]:
     yield from ending_lines(report, run)
     yield from left_out_lines(report, run)
+    if unreached := [each for each in report.findings if each.arch == run.arch and each.new and not each.ran]:
+        yield f"Read from the source, on lines that did not run: {counted(len(unreached), 'finding')}."
     if not run.used_device:
         return
     if run.world_size:

@@ -16,6 +16,7 @@ CUDA = "torch.cuda"
 _AMP = "torch.cuda.amp"
 _NCCL_TEST = "torch.distributed.is_nccl_available"
 _NCCL_NAME = "torch.distributed.Backend.NCCL"
+_KEYWORDS_OF_CUDA = ("device", "non_blocking", "memory_format", None)
 _CAPABILITY_FIELDS = ("major", "minor")
 
 
@@ -177,6 +178,11 @@ class _Names:
                 yield use
 
 
+def _moves_to_device(call: ast.Call | None) -> bool:
+    """Whether it is called as a tensor's or a module's `cuda` is."""
+    return call is not None and all(each.arg in _KEYWORDS_OF_CUDA for each in call.keywords)
+
+
 def _members(tree: Tree) -> Iterator[Use]:
     """`.cuda()` and `.is_cuda`, of anything that is not a module."""
     own_methods = {each.name for each in tree.all(ast.FunctionDef)}
@@ -194,7 +200,7 @@ def _members(tree: Tree) -> Iterator[Use]:
             if is_setting or ast.unparse(node) in stored:
                 continue
             use = Use(line, ".is_cuda is false on the NPU", "use .is_npu", edits)
-        elif tree.call_of(node) or tree.path(node) in ("torch.Tensor.cuda", "torch.nn.Module.cuda"):
+        elif _moves_to_device(tree.call_of(node)) or tree.path(node) in ("torch.Tensor.cuda", "torch.nn.Module.cuda"):
             use = Use(line, ".cuda() needs CUDA", "use .npu()", edits)
         else:
             continue

@@ -93,6 +93,9 @@ def _provides_for_npu(parent: ast.AST, child: ast.AST, is_string: bool) -> bool:
     if isinstance(parent, ast.If | ast.IfExp):
         return _is_other_arm(parent, child)
     if isinstance(parent, ast.BoolOp):
+        earlier = itertools.takewhile(lambda each: each is not child, parent.values)
+        if isinstance(parent.op, ast.Or) and any(last_name(each).endswith("current_accelerator") for each in earlier):
+            return True
         is_alternative = isinstance(parent.op, ast.Or) or (isinstance(child, ast.expr) and _is_negative(child))
         return is_alternative and _mentions(_NPU, (each for each in parent.values if each is not child))
     if isinstance(parent, ast.Tuple | ast.List | ast.Set):
@@ -107,15 +110,28 @@ def _provides_for_npu(parent: ast.AST, child: ast.AST, is_string: bool) -> bool:
     if isinstance(parent, ast.Try):
         imports = (each for each in parent.body if isinstance(each, ast.Import | ast.ImportFrom))
         return isinstance(child, ast.ExceptHandler) and _mentions(_NPU, imports)
+    if isinstance(parent, ast.Call) and last_name(parent) == "getattr":
+        return child in parent.args[2:] and not text_of(parent.args[1])  # getattr(torch, device.type, torch.cuda)
     if isinstance(parent, ast.Call):
         return _mentions(_NPU, (each.value for each in parent.keywords if each.arg == "choices"))
     return False
 
 
+def _gains_npu_entry(tree: Tree, table: ast.AST) -> bool:
+    """As by `SYNCHRONISE["npu"] = ...`, further down."""
+    holder = tree.parents.get(table)
+    if not isinstance(table, ast.Dict) or not isinstance(holder, ast.Assign):
+        return False
+    stored = (each for each in tree.all(ast.Subscript) if isinstance(each.ctx, ast.Store))
+    return any(
+        text_of(each.slice) == "npu" and last_name(each.value) == last_name(holder.targets[0]) for each in stored
+    )
+
+
 def is_portable(tree: Tree, node: ast.AST) -> bool:
     is_string = isinstance(node, ast.Constant | ast.JoinedStr)
     for parent, child in tree.ancestry(node):
-        if _provides_for_npu(parent, child, is_string):
+        if _provides_for_npu(parent, child, is_string) or _gains_npu_entry(tree, parent):
             return True
         if isinstance(child, ast.stmt) and not isinstance(child, ast.FunctionDef | ast.ClassDef):
             block = next(value for _, value in ast.iter_fields(parent) if isinstance(value, list) and child in value)

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import io
 import os
 import warnings
 from collections.abc import Iterator, Sequence
@@ -78,7 +79,7 @@ class _Editor(cst.CSTTransformer):
         return edit
 
     def _literal(self, text: str) -> cst.SimpleString:
-        quote = "'" if '"' in self.outer_quotes else '"' if self.outer_quotes else self.quote
+        quote = next((each for each in (self.quote, "'", '"') if each not in self.outer_quotes), self.quote)
         return cst.SimpleString(f"{quote}{text}{quote}")
 
     def _respelled(self, original: cst.CSTNode, updated: Any) -> Any:
@@ -244,6 +245,6 @@ def diff(before: Source, after: Source) -> bytes:
     name = os.fsencode(os.path.relpath(os.path.realpath(before.path)).replace(os.sep, "/"))
     if b" " in name:
         name += b"\t"
-    old, new = (each.text.encode(each.encoding).splitlines(keepends=True) for each in (before, after))
+    old, new = (io.BytesIO(each.text.encode(each.encoding)).readlines() for each in (before, after))
     lines = difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name, b"b/" + name)
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)

@@ -15,13 +15,14 @@ _INDEX = r"(?:\d+|%\(?\w*\)?[dis]|\{\w*(?::d)?\})"
 _DEVICE = re.compile(rf"cuda(?::{_INDEX}?|\{{\}})?(?:, ?cuda:\d+)*|torch\.cuda\.\w+Tensor")
 _BACK_END = re.compile(r"nccl|NCCL|(?:cpu:\w+, ?)?cuda:nccl(?:, ?cpu:\w+)?")
 _OTHER_CHOICE = re.compile(r"(?:cpu|gpu|mps|xpu|xla|tpu|hpu|mlu|musa|meta|auto|gloo|mpi|ucc|xccl|none)(?::\d+)?|")
+_PATTERN_FOR_DEVICES = re.compile(r"[\^(?:]*(\w+\|)*cuda(\|\w+)*([)$:(\\.\[]\S*)?")
 _PART_OF_CUDA = re.compile(r"cud?")
 
 # Callees, keywords and variables whose strings are for people, or name a file or a field.
 _NOT_DEVICES = re.compile(
     r"print|pprint|echo|write|debug|info|warn|warning|warning_once|error|exception|critical|log|skip|exit|Path|open"
     r"|add_argument|add_argument_group|option|setattr|getLogger|\w*(?:Error|Exception|Warning)"
-    r"|(?i:(?:\w+_)?(?:help|dest|metavar|desc|description|doc|title|label|msg|message|reason|note|text|tag|id|suffix"
+    r"|(?i:(?:\w+_)?(?:help|dest|metavar|desc|description|doc|title|label|msg|message|reason|note|text|tag|suffix"
     r"|dir|folder|path|file|filename)s?)|__all__"
 )
 _LIBRARY_CHOICES = ("accelerator", "provider", "providers", "tree_method", "target")
@@ -122,9 +123,9 @@ class _Strings:
 
     def _is_prose(self, node: Literal) -> bool:
         holder, value = _whole_value(self.tree, node)
-        if isinstance(holder, ast.Expr | ast.BinOp | ast.Raise) or (
-            isinstance(holder, ast.Assert) and value is holder.msg
-        ):
+        if isinstance(holder, ast.BinOp):  # the end of a path or a sentence
+            return not isinstance(value, _CONTAINERS)
+        if isinstance(holder, ast.Expr | ast.Raise) or (isinstance(holder, ast.Assert) and value is holder.msg):
             return True
         if isinstance(holder, ast.Call) and self.tree.path(holder.func).startswith(("os.path.", "importlib.")):
             return True
@@ -164,16 +165,9 @@ class _Strings:
         if any(isinstance(each, ast.Subscript) and isinstance(each.slice, ast.Slice) for each in operands):
             fix = f'test with startswith("{respelled(text)}"); it is not rewritten, since the slice counts letters'
             return Use(node.lineno, message, fix, holds_others=True)
-        asks_tensor = any(
-            last_name(each) == "type"
-            and last_name(getattr(each, "value", None)) == "device"
-            and isinstance(each.value, ast.Attribute)
-            for each in operands
-        )  # type: ignore[attr-defined]
-        is_passed = isinstance(holder, ast.Call | ast.keyword) and _receiver(self.tree, holder, node) not in (
-            "default",
-            "choices",
-        )
+        asks_tensor = any(ast.unparse(each).endswith(".device.type") for each in operands)
+        is_option = _receiver(self.tree, holder, node) in ("default", "choices")
+        is_passed = isinstance(holder, ast.Call | ast.keyword) and not is_option and not is_test
         edits = (edit_of(node, "string"),)
         return Use(node.lineno, message, fix, edits, survives_transfer=asks_tensor, needs_torch_npu=is_passed)
 
@@ -192,7 +186,7 @@ class _Strings:
         if _PART_OF_CUDA.fullmatch(text):
             is_indirect = is_test and _is_about_devices(holder)
         elif isinstance(holder, ast.Call) and self.tree.path(holder.func).startswith("re."):
-            is_indirect = node in holder.args[:1] and bool(re.match(r"[\^(?:]*(\w+\|)*cuda(?![\w /-])", text))
+            is_indirect = node in holder.args[:1] and bool(_PATTERN_FOR_DEVICES.fullmatch(text))
         else:
             is_indirect = False
         if not is_indirect:
@@ -211,7 +205,7 @@ class _Strings:
         for node in self.tree.all(ast.Subscript):
             start = node.slice.lower if isinstance(node.slice, ast.Slice) else node.slice
             skips_prefix = isinstance(start, ast.Constant) and start.value == len("cuda:")
-            if skips_prefix and re.search(r"(?i)\b\w*dev(ice)?(_?(str|name))?\)?$", ast.unparse(node.value)):
+            if skips_prefix and re.search(r"(?i)device(_?(str|name))?\)?$", ast.unparse(node.value)):
                 fix = "use torch.device(...).index; it is not rewritten, since the index counts letters"
                 yield Use(node.lineno, 'this counts on the length of "cuda:"', fix, holds_others=True)
 

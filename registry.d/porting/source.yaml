@@ -117,7 +117,6 @@ calls:
   torch.linalg.solve: _linalg_solve_ex.result
   torch.nn.functional.avg_pool3d: avg_pool3d
   torch.nn.functional.huber_loss: huber_loss
-  torch.nn.functional.max_pool3d: max_pool3d_with_indices
   torch.nn.functional.multi_margin_loss: multi_margin_loss
   torch.special.bessel_j0: special_bessel_j0.out
   torch.special.bessel_j1: special_bessel_j1.out
