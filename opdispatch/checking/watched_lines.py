@@ -70,7 +70,7 @@ class Watcher:
             self.awaited.pop(file, None)
         if not self.awaited:
             sys.settrace(None)
-            threading.settrace(None)  # type: ignore[arg-type]
+            threading.settrace(None)
 
 
 def watch(link: Link) -> None:

@@ -45,7 +45,7 @@ def text_of(node: ast.AST | None) -> str:
 
 
 @functools.cache
-def _fields_with_nodes(kind: type[ast.AST]) -> tuple[str, ...]:
+def _fields_with_nodes(kind: Any) -> tuple[str, ...]:
     return () if kind is ast.Constant else tuple(name for name in kind._fields if name not in _PLAIN_FIELDS)
 
 
@@ -58,7 +58,8 @@ class Tree:
         pending: list[ast.AST] = [module]
         for node in pending:
             self._by_type[type(node)].append(node)
-            for field in _fields_with_nodes(type(node)):  # ast.iter_child_nodes takes twice as long
+            kind: type = type(node)
+            for field in _fields_with_nodes(kind):  # ast.iter_child_nodes takes twice as long
                 value = getattr(node, field)
                 for child in value if type(value) is list else (value,):
                     if isinstance(child, ast.AST):
