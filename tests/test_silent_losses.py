@@ -4,6 +4,7 @@ import runpy
 import textwrap
 
 import pytest
+from helpers import checked
 
 import opdispatch as od
 from opdispatch.reports import sites
@@ -95,3 +96,11 @@ def test_portable_or_deliberate_code_has_no_finding(porting, text):
 
 def test_a_half_ported_probe_is_still_found(porting):
     assert porting('d = "npu" if torch.cuda.is_available() else "cpu"')
+
+
+def test_a_test_of_the_devices_name_is_found_though_it_ran_and_an_older_baseline_still_passes(tmp_path):
+    script = START + 'if x.device.type == "cuda": x = x.half()\nassert x.device.type in ("cuda", "npu")\n'
+    od.Report([]).save(tmp_path / "old.json")
+    done, report = checked(tmp_path, script, "--arch", "910b", "--fail-on", "porting", "--baseline", "old.json")
+    assert [(each["line"], each["code"], each["ran"]) for each in report["findings"]] == [(3, "cuda_test", True)]
+    assert done.returncode == 0

@@ -1,6 +1,10 @@
-"""What a scan finds in the user's files that a run loaded, on the lines that did not run."""
+"""What a scan finds in the user's files that a run loaded, on the lines that did not run.
+
+A test of a device's name is kept even if it ran, since the device sees nothing of it.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from opdispatch.registry.target import Target
@@ -14,9 +18,10 @@ def findings(lines_run: Mapping[str, set[int]], met: Sequence[Finding], target: 
 
     files, _ = scanner.scan_files(list(map(Path, sorted(lines_run))), target, is_one_program=True)
     reported = {(finding.file, finding.line) for finding in met}
-    return [
-        finding
+    unmet = [
+        replace(finding, ran=finding.line in lines_run[str(file.source.path)])
         for file in files
         for finding in file.findings(target.arch.name)
-        if finding.line not in lines_run[str(file.source.path)] and (finding.file, finding.line) not in reported
+        if (finding.file, finding.line) not in reported
     ]
+    return [finding for finding in unmet if not finding.ran or finding.code == "cuda_test"]

@@ -233,7 +233,7 @@ def _line_numbers(findings: Iterable[Finding]) -> dict[Hashable, list[int]]:
 def mark_known(report: Report, baseline: Report) -> None:
     """Clear `new` on what the baseline has. Of lines that read alike, as many are known as the baseline has.
 
-    A baseline that was made without a scan says nothing of the lines that did not run, so none of them is new.
+    A baseline that was made without a scan says nothing of silent losses or lines that did not run, so none is new.
     """
     lines_before = _line_numbers(baseline.findings)
     lines_run = _line_numbers(finding for finding in report.findings if finding.ran)
@@ -242,5 +242,6 @@ def mark_known(report: Report, baseline: Report) -> None:
         key = _cause_and_source(finding)
         known_count = len(lines_before.get(key, ()))
         lines_now = lines_run if finding.ran else all_lines
-        if finding.line in lines_now[key][:known_count] or not (finding.ran or baseline.is_scanned):
+        is_from_source = not finding.ran or finding.code in ("amp_off", "cuda_test")
+        if finding.line in lines_now[key][:known_count] or (is_from_source and not baseline.is_scanned):
             finding.new = False

@@ -60,7 +60,7 @@ class Scanned:
             alike[use.line, use.message].append(use)
         for (line, message), uses in sorted(alike.items()):
             use = uses[0]
-            finding = Finding(use.kind, arch, use.aten, use.op, None, 1, file, line, encodable(message))
+            finding = Finding(use.kind, arch, use.aten, use.op, None, 1, file, line, encodable(message), code=use.code)
             source = lines[line - 1].strip()[:LONGEST_SOURCE]
             yield replace(finding, source=source, fix=use.fix, ran=False, fixable=all(each.edits for each in uses))
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from opdispatch.registry.porting import porting
+from opdispatch.reports.model import Code
 from opdispatch.scanning.portable import is_portable
 from opdispatch.scanning.tree import Tree, edit_of, last_name, text_of
 from opdispatch.scanning.uses import Use
@@ -164,12 +165,15 @@ class _Strings:
         operands = [holder.left, *holder.comparators] if isinstance(holder, ast.Compare) else []
         if any(isinstance(each, ast.Subscript) and isinstance(each.slice, ast.Slice) for each in operands):
             fix = f'test with startswith("{respelled(text)}"); it is not rewritten, since the slice counts letters'
-            return Use(node.lineno, message, fix, holds_others=True)
+            return Use(node.lineno, message, fix, holds_others=True, code="cuda_test")
         asks_tensor = any(ast.unparse(each).endswith(".device.type") for each in operands)
         is_option = _receiver(self.tree, holder, node) in ("default", "choices")
         is_passed = isinstance(holder, ast.Call | ast.keyword) and not is_option and not is_test
         edits = (edit_of(node, "string"),)
-        return Use(node.lineno, message, fix, edits, survives_transfer=asks_tensor, needs_torch_npu=is_passed)
+        code: Code | None = "cuda_test" if is_test else None
+        return Use(
+            node.lineno, message, fix, edits, code=code, survives_transfer=asks_tensor, needs_torch_npu=is_passed
+        )
 
     def _of_other_spelling(self, node: Literal, text: str) -> Use | None:
         """A test that finds "cuda" without spelling it as a device does, or a variable of CUDA's."""
@@ -192,7 +196,9 @@ class _Strings:
         if not is_indirect:
             return None
         fix = 'test for "npu"; it is not rewritten, since it is a pattern and not a device'
-        return Use(node.lineno, "this test for CUDA goes the other way on the NPU", fix, holds_others=True)
+        return Use(
+            node.lineno, "this test for CUDA goes the other way on the NPU", fix, holds_others=True, code="cuda_test"
+        )
 
     def _use(self, node: Literal, text: str) -> Use | None:
         is_pattern = self.tree.path(getattr(self.tree.parents[node], "func", node)).startswith("re.")

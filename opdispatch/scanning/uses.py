@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from opdispatch.reports.model import Kind
+from opdispatch.reports.model import Code, Kind
 
 Position = tuple[int, int]  # the line, and the column in bytes of UTF-8, as `ast` counts
 Action = Literal[
@@ -34,3 +34,4 @@ class Use:
     kind: Kind = "porting"
     aten: str | None = None
     op: str | None = None
+    code: Code | None = None
