@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import opdispatch
-from opdispatch.cli import calls, checks, lookups, overlays, scans, timing, traces
+from opdispatch.cli import calls, checks, lookups, overlays, scans, timing, traces, why
 from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.cli.settings import ConfiguredCommand
 from opdispatch.core.errors import DispatchError
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command(cls=ConfiguredCommand, context_settings=checks.SETTINGS)(checks.check)
 app.command(cls=ConfiguredCommand)(scans.scan)
+app.command()(why.why)
 app.command()(lookups.archs)
 app.command()(lookups.releases)
 app.command()(lookups.dtypes)
