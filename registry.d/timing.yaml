@@ -47,28 +47,31 @@ kernels:
     RealDiv Reciprocal Relu* RightShift Round Rsqrt* Select Sigmoid SigmoidGrad Sign SoftShrink* Sqrt* Square
     SquaredDifference Sub Subs TensorMove Threshold* Tile Tril Triu Trunc* BNInfer* *Rotary* *Rope* *Quant *Dequant* TransQuantParam
     *FloatStatus* Swish* Silu* *Glu *GluGrad GLU* FastGelu* Gelu* TanhGrad Celu Selu* Softsign
+    AbsGrad AccumulateN AddCustom Bias Clamp* Complex Conj DropoutDoMask FakeQuant* Fmod Imag InplaceAdd Log2 Log10
+    MaskedFillRange MemcpyAsync Modulate* MulAdd* MulNoNan Quantize Real ReciprocalGrad Rint RingAttentionUpdate Rsub Scale
+    Signbit Swiglu* TileWithAxis AutomaticBufferFusionOp triton_*
   transcendental: >-
     Acos* Asin* Atan* Cos Cosh Digamma Erf* Expm1 Lgamma Log1p LogAddExp LogSigmoid* Logit* Mish* Pow Power Pows Sin
-    Sinc Sinh Softplus* Tan Tanh Xlog* BinaryCrossEntropy* SigmoidCrossEntropy* KLDiv* KlDiv*
+    Sinc Sinh Softplus* Tan Tanh Xlog* BinaryCrossEntropy* SigmoidCrossEntropy* KLDiv* KlDiv* Angle Exp2 Polar
   fill: Eye Fill Fills FillDiagonal LinSpace OneHot OnesLike Range ZerosLike ForeachZero*
   memset: MemSet* *AtomicAddrClean
-  optimiser: Apply* *AdamW* Adam* Lamb*
+  optimiser: Apply* *AdamW* Adam* Lamb* SGD FusedSgd
   slice: >-
     AsStrided Concat* Diag* Embedding Gather MirrorPad* Pack Pad* Reflection* Replication* Repeat* Reverse Roll Slice
-    Split* StridedSlice* Unpack MoeInitRouting* MoeFinalizeRouting* MoeToken*
-  index: Index GatherElements GatherNd SearchSorted EmbeddingBag NLLLoss NLLLossGrad
+    Split* StridedSlice* Unpack Moe* Unfold*
+  index: Index GatherElements GatherNd IndexByTensor Bucketize SearchSorted EmbeddingBag NLLLoss NLLLossGrad
   scatter: >-
-    EmbeddingDenseGrad IndexFill IndexPut* InplaceIndexAdd* *Scatter* UnsortedSegment* ViewCopy
+    Bincount EmbeddingDenseGrad IndexAdd IndexFill IndexPut* InplaceIndexAdd* *Scatter* UnsortedSegment* ViewCopy
   layout: TransData* *Transpose DepthToSpace SpaceToDepth Im2col Col2im
   reduction: >-
     AdaptiveAvgPool* ArgMax* ArgMin* BiasAddGrad BNTraining* BatchNorm* SyncB* Cum* Dot GroupNorm* Histogram
     InstanceNorm* *Loss *LossGrad* LpNorm* MaskedSelect NonZero Reduce* Renorm SquareSum* TensorEqual ForeachNorm
-    *NonFinite*
-  norm: '*LayerNorm* *RmsNorm* *Softmax* DeepNorm CrossEntropy*'
+    *NonFinite* L2Normalize* SegmentSum SilentCheck
+  norm: '*LayerNorm* *RmsNorm* *Softmax* DeepNorm CrossEntropy* FusedCrossEntropy*'
   norm_gradient: '*LayerNorm*Grad* *LayerNorm*Backprop* *RmsNormGrad* DeepNormGrad'
-  sort: '*Sort *TopK* Unique* Multinomial* StatelessSampleMultinomial StatelessRandperm'
-  window: '*MaxPool* AvgPool* Pooling GridSample* Resize* Upsample*'
-  random: DSA* Stateless* Random* DropOutGenMask
-  matmul: '*MatMul* *Matmul* Gemm*'
-  convolution: Conv2D* Conv3D* Conv2DTranspose Conv3DTranspose DepthwiseConv* Deconvolution
-  attention: '*FlashAttention* FusedInferAttentionScore'
+  sort: '*Sort *TopK* KthValue Median Unique* Multinomial* StatelessSampleMultinomial StatelessRandperm'
+  window: '*MaxPool* AvgPool* Pooling GridSample* Resize* Upsample* Dilation ROIAlign* RoiAlign*'
+  random: Bernoulli DSA* Stateless* Random* DropOutGenMask
+  matmul: '*MatMul* *Matmul* *MatmulReduceScatter* Gemm Gemv'
+  convolution: Conv2D* Conv3D* Conv2DTranspose Conv3DTranspose DepthwiseConv* Deconvolution ExtendConv2D
+  attention: '*FlashAttention* *AttentionScore*'

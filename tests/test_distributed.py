@@ -300,7 +300,8 @@ if __name__ == "__main__":
 def test_two_ranks_under_torchrun(tmp_path):
     script = (Path(__file__).parent / "jobs" / "two_ranks.py").read_text()
     launcher = ["torchrun", "--nproc-per-node", "2", "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-    done, report = checked(tmp_path, script, launcher=[*launcher, "--local-addr", "127.0.0.1"])
+    done, report = checked(tmp_path, script, "--trace", "t.json", launcher=[*launcher, "--local-addr", "127.0.0.1"])
+    assert {launch.device for launch in od.Trace.load(tmp_path / "t.json").launches} == {0, 1}
     (run,) = report["runs"]
     assert run["outcome"] == "finished", done.stdout + done.stderr
     assert run["calls"]["not_modelled"] == 0

@@ -193,3 +193,12 @@ def test_the_parts_of_a_sharded_model_are_its_shards():
             torch.distributed.destroy_process_group()
     parts, shards = parts_of(report), 4 * (128 * 256 * 4 + 512)
     assert (parts.parameters, parts.gradients, parts.optimiser) == (shards, shards, 2 * shards)
+
+
+@pytest.mark.parametrize("memory, is_refused", [("12MiB", False), ("5MiB", True)])
+def test_the_padding_of_a_convolution_of_few_channels_is_no_refusal(memory, is_refused):
+    with od.check(memory=memory, compute="none") as report:
+        image, weight = (torch.empty(1, 1, side, side, dtype=torch.half, device="npu") for side in (1024, 1))
+        torch.nn.functional.conv2d(image, weight)
+    assert any(finding.kind == "refused" for finding in report.findings) == is_refused
+    assert is_refused or any("padding" in caveat.text for caveat in report.runs[0].caveats)

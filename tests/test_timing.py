@@ -8,6 +8,7 @@ from helpers import cli
 
 import opdispatch as od
 from opdispatch import registry
+from opdispatch.checking.release_choice import choose
 from opdispatch.core.specs import Launch, parse_spec
 from opdispatch.output.text import estimate_text
 from opdispatch.timing.model import time_model
@@ -111,6 +112,9 @@ def test_trace_estimate_keeps_the_measured_times(tmp_path):
     assert [x["estimate_ns"] for x in written] == [estimate("Abs", "float32[8]", "float32[8]"), None, None]
     assert [x["duration_ns"] for x in written] == [7, None, None]
     assert "estimated kernel time on 910B3, without gaps" in cli("trace", "show", tmp_path / "out.json")[1]
+    for format in ("chrome", "html"):
+        cli("trace", "export", tmp_path / "out.json", "--format", format, "-o", tmp_path / format)
+        assert "estimated kernel time on 910B3, without gaps" in (tmp_path / format).read_text(encoding="utf-8")
 
 
 def test_an_overlay_adds_a_variant_and_classes_a_kernel(tmp_path):
@@ -171,3 +175,43 @@ def test_a_bad_row_is_refused(tmp_path, row):
     (tmp_path / "times.csv").write_text(HEADER + row)
     status, _, err = cli("trace", "calibrate", tmp_path / "times.csv", "-o", tmp_path / "chip.yaml")
     assert status == 2 and "row 1" in err and not (tmp_path / "chip.yaml").exists()
+
+
+@pytest.mark.parametrize("shape", ["1024,4,64,64", "1024,64,4,64", "1024,64,256", "64,1024,256"])
+def test_attention_does_not_take_a_large_batch_for_the_sequence(shape):
+    def attention(shape, batch):
+        qkv, statistics = f"float16[{shape}] ", f"float32[{batch},4,{65536 // batch},8] "
+        return estimate("FlashAttentionScore", 3 * qkv, 2 * statistics + qkv)
+
+    assert 3 * attention(shape, 1024) < attention("64,4,1024,64", 64)
+
+
+@pytest.mark.parametrize(
+    "kernel, time_class",
+    [
+        ("MatmulReduceScatterV2", "matmul"),
+        ("GemmaRmsNorm", "norm"),
+        ("MoeComputeExpertTokens", "slice"),
+        ("MoeGatingTopKSoftmax", "norm"),
+        ("triton_poi_fused_add_0", "elementwise"),
+    ],
+)
+def test_kernels_of_other_jobs_are_classed(kernel, time_class):
+    assert registry.current().timing().class_of(kernel) == time_class
+
+
+def test_communication_on_a_compute_core_is_no_launch(tmp_path):
+    names = ["allreduceAicpuKernel", "HcomReduceScatter", "aclnnSort_SortAiCpu_Sort"]
+    (tmp_path / "p.csv").write_text("Name,Accelerator Core,Duration(us)\n" + "".join(f"{x},AI_CPU,9\n" for x in names))
+    assert "skipped 2 communication rows" in cli("trace", "import", tmp_path / "p.csv", "-o", tmp_path / "p.json")[1]
+
+
+def test_a_diff_refuses_an_unknown_soc_that_it_would_not_use(tmp_path):
+    od.Trace([]).save(path := tmp_path / "t.json")
+    status, _, err = cli("trace", "diff", path, path, "--soc", "910B9")
+    assert status == 2 and "unknown soc" in err
+
+
+def test_use_arch_keeps_the_variant():
+    with od.use_arch("910B4") as name, od.use_arch(release="latest"):
+        assert (name, choose(None, "latest", None).soc) == ("ascend910b", "910B4")

@@ -112,4 +112,6 @@ class Inbox:
         return merged(arch, (self._received[process].report() for process in sorted(self._received)))
 
     def traces(self) -> list[Trace]:
-        return [self._received[process].trace() for process in sorted(self._received)]
+        """Where several ranks launched, each stands for a device, so that their launches do not run together."""
+        ranks = {each.rank for each in self._received.values() if each.launches} - {None}
+        return [self._received[process].trace(marks_rank=len(ranks) > 1) for process in sorted(self._received)]

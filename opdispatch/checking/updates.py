@@ -5,7 +5,7 @@ import itertools
 import os
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from opdispatch.checking.link import Link
 from opdispatch.core.specs import Launch
@@ -22,6 +22,7 @@ class Update:
     findings: dict[int, Finding]  # those that changed, by position
     first_launch: int
     launches: list[Launch]
+    rank: int | None = None
 
 
 class Sender:
@@ -60,7 +61,9 @@ class Sender:
             if finding.count != self.sent_counts.get(position)
         }
         launches = list(session.trace.launches) if session.trace else []
-        return Update(self.process, next(self.numbers), run, findings, self.sent_launches, launches)
+        return Update(
+            self.process, next(self.numbers), run, findings, self.sent_launches, launches, session.known_rank()
+        )
 
 
 @dataclass
@@ -69,6 +72,7 @@ class Received:
 
     run: Run
     number: int = -1
+    rank: int | None = None
     findings: dict[int, Finding] = field(default_factory=dict)
     launches: dict[int, list[Launch]] = field(default_factory=dict)
 
@@ -77,6 +81,7 @@ class Received:
         if is_latest:
             self.number = update.number
             self.run = update.run
+            self.rank = update.rank
         for position, finding in update.findings.items():
             if position not in self.findings or finding.count > self.findings[position].count:
                 self.findings[position] = finding
@@ -87,5 +92,8 @@ class Received:
         """Of copies, since merging changes findings."""
         return Report([copy.copy(self.findings[position]) for position in sorted(self.findings)], [self.run])
 
-    def trace(self) -> Trace:
-        return Trace([launch for first in sorted(self.launches) for launch in self.launches[first]])
+    def trace(self, marks_rank: bool) -> Trace:
+        launches = [launch for first in sorted(self.launches) for launch in self.launches[first]]
+        if marks_rank:
+            launches = [replace(launch, device=self.rank) for launch in launches]
+        return Trace(launches)

@@ -134,11 +134,14 @@ def diff(
     overlays: RegistryFiles = None,
 ) -> None:
     """Show the launches that the second trace adds, drops or runs on another core."""
+    from opdispatch.timing.model import architecture_of
     from opdispatch.traces import parts
     from opdispatch.traces.diff import compare
     from opdispatch.traces.misses import misses
     from opdispatch.traces.views import change_lines, difference_view, misses_view, several_view
 
+    if soc is not None:
+        architecture_of(registry.current(), soc)
     traces = parts.selected([opdispatch.Trace.load(first), opdispatch.Trace.load(second)], device, step)
     pairs = parts.paired_by_device(*traces)
     for number, (before, after) in pairs.items():

@@ -57,7 +57,7 @@ def use_arch(name: str | None = None, *, release: str | None = None, cann: str |
     """
     target = current_target(name, release, cann)
     is_release_left_out = release is None and cann is None  # a check then finds its own default
-    arch_token = chosen_arch.set(target.arch.name)
+    arch_token = chosen_arch.set(asked_arch(name) or target.arch.name)
     release_token = chosen_release.set(chosen_release.get() if is_release_left_out else target.release)
     try:
         yield target.arch.name

@@ -159,9 +159,13 @@ class Session:
         if all(caveat.text != text for caveat in self.run.caveats):
             self.run.caveats = folded([*self.run.caveats, Caveat(text, stake, count=0)])
 
+    def known_rank(self) -> int | None:
+        rank = self.rank or os.environ.get("RANK", "")
+        return int(rank) if rank.isdecimal() else None
+
     def _new_finding(self, note: Note, aten: str | None, site: sites.Site) -> Finding:
         place = sites.place(site)
-        rank = self.rank or os.environ.get("RANK", "")
+        rank = self.known_rank()
         library = None
         if site.library:
             library_file, library_line = site.library
@@ -185,5 +189,5 @@ class Session:
             change=note.change,
             chips=list(note.chips),
             origin=note.origin,
-            ranks=[int(rank)] if rank.isdecimal() else [],
+            ranks=[] if rank is None else [rank],
         )

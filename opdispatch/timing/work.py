@@ -13,6 +13,7 @@ VECTOR_BYTES = 256  # the least that a vector instruction works on
 CUBE_SIDE = 16
 FLOAT32_PRODUCT_COST = 4  # a convolution rounds to HF32 by default, and pays only twofold
 COMPRESSED_MASK = (2048, 2048)  # stands for a causal mask of any size
+STATISTICS_WIDTH = 8  # attention keeps softmax's as [batch, heads, queries, 8]
 BACKWARD_PRODUCTS = 5  # attention's gradient has five products, where it has two
 
 
@@ -160,13 +161,21 @@ def _weight_position(kernel: str, tensors: Sequence[TensorSpec]) -> int:
     return 0 if is_first else 1
 
 
+def _key_count(launch: Launch) -> int:
+    """The keys in a sequence. A launch does not give its layout, but softmax's statistics show the batch."""
+    key = launch.inputs[1]
+    for spec in launch.outputs[:1] + launch.inputs[3:]:
+        if spec.dtype == "float32" and spec.shape[3:] == (STATISTICS_WIDTH,) and len(key.shape) == 3:
+            return math.prod(key.shape[:2]) // max(spec.shape[0], 1)
+    return max(key.shape[1:3] if len(key.shape) == 4 else key.shape[:-1])  # with four axes, the batch is the first
+
+
 def _attention(launch: Launch) -> Work | None:
-    """A launch does not give its layout, so the keys' longest axis but the last is taken for the sequence."""
     if len(launch.inputs) < 3 or len(launch.inputs[1].shape) < 2:
         return None
-    query, key = launch.inputs[:2]
+    query = launch.inputs[0]
     products = BACKWARD_PRODUCTS if "Grad" in (launch.kernel or "") else 2
-    flops = 2.0 * products * _elements(query) * max(key.shape[:-1])
+    flops = 2.0 * products * _elements(query) * _key_count(launch)
     if any(spec.shape == COMPRESSED_MASK for spec in launch.inputs[3:]):
         flops /= 2
     return Work(launch.nbytes, _elements(query), flops * ITEMSIZE[query.dtype] / 2)

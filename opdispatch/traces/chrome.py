@@ -9,7 +9,7 @@ from typing import Any
 
 from opdispatch.core.specs import Launch
 from opdispatch.output import files, progress
-from opdispatch.output.text import attribute_texts, spec_text
+from opdispatch.output.text import attribute_texts, estimate_label, estimate_text, spec_text
 from opdispatch.traces.model import Clock, Trace
 from opdispatch.traces.parts import chip_name
 from opdispatch.traces.summary import CLOCK_NOTES, Span, Timed, with_spans
@@ -70,6 +70,8 @@ def _launch_slice(launch: Launch, span: Span) -> Event:
         event["args"]["attributes"] = attribute_texts(launch)  # as text, since JSON has no infinite number
     if launch.step is not None:
         event["args"]["step"] = launch.step
+    if launch.estimate_ns is not None and launch.soc:
+        event["args"][estimate_label(launch.soc)] = estimate_text(launch.estimate_ns)
     return event
 
 

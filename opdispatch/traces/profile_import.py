@@ -234,7 +234,7 @@ class _Importer:
     def add(self, row: Row) -> None:
         name = spellings.unguarded(row[NAME])
         core_name = row[CORE].upper()
-        if core_name in spellings.COMMUNICATION or name.startswith("hcom_"):
+        if spellings.is_communication(name, core_name):
             self.communication_rows += 1
             return
         if not name:

@@ -48,6 +48,8 @@ MOVEMENT = {
 APIS = ("aclnn", "aclop")
 COPY_PREFIX = "trans_"  # of a copy that the aclop path adds
 
+# HCCL's own tasks, which a profile may list as on AiCpu or AiCore.
+_COMMUNICATION_NAME = re.compile(r"hcom_|Hcom[A-Z]|(?!aclnn)\w+AicpuKernel$")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -58,6 +60,10 @@ class Identity(NamedTuple):
     kernel: str | None
     api: str
     hidden: bool
+
+
+def is_communication(name: str, core_name: str) -> bool:
+    return core_name in COMMUNICATION or bool(_COMMUNICATION_NAME.match(name))
 
 
 def guarded(cell: str) -> str:

@@ -16,12 +16,16 @@ from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace, open_traces
 
 
-def _note_lack_of_memory(session: Session, used: int, limit: int) -> None:
-    if used > limit:
+def _note_lack_of_memory(session: Session, used: int, limit: int, padding: int) -> None:
+    if used - padding > limit:
         session.has_run_out_of_memory = True
         amounts = f"{size_text(used)} or more are in use, and the device has {size_text(limit)}"
         fix = "use a smaller batch, a 16-bit dtype or gradient checkpointing"
         state.report("refused", f"out of memory: {amounts}", fix)
+    elif used > limit:
+        # No refusal, since the chip may take a route that pads less, as for an image of three channels.
+        text = "at some point only the padding of a private format passed --memory; the chip may pad less"
+        session.add_caveat(text, "refusal")
     elif allocator.usage.reserved_bytes.current > limit:
         # No refusal, since the chip's segments also depend on its streams and on the allocator's settings.
         text = (
@@ -31,7 +35,7 @@ def _note_lack_of_memory(session: Session, used: int, limit: int) -> None:
         session.add_caveat(text, "refusal")
 
 
-def note_memory(session: Session, workspace: int = 0) -> None:
+def note_memory(session: Session, workspace: int = 0, padding: int = 0) -> None:
     run = session.run
     used = allocator.in_use(workspace)
     run.used_device = True
@@ -40,7 +44,7 @@ def note_memory(session: Session, workspace: int = 0) -> None:
         run.peak_at = sites.place(state.site())
         peak_parts.note_peak(session)
     if allocator.capacity is not None and not session.has_run_out_of_memory:
-        _note_lack_of_memory(session, used, allocator.capacity)
+        _note_lack_of_memory(session, used, allocator.capacity, padding)
 
 
 def note_caveats(session: Session, verdict: Verdict) -> None:
@@ -94,6 +98,6 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int, call: A
         _add_launches(trace, verdict, start_ns, end_ns)
     if session.trace:
         _add_launches(session.trace, verdict, start_ns, end_ns)
-    note_memory(session, verdict.workspace)
+    note_memory(session, verdict.workspace, verdict.padding)
     if session.after_call:
         session.after_call()

@@ -31,6 +31,7 @@ class Verdict:
     launches: list[Sequence[Launch]] = field(default_factory=list)  # by aclnn call
     coverage: Coverage = "planned"
     workspace: int = 0
+    padding: int = 0  # the most of that workspace that may be private formats' padding
     largest_float: int = 0  # elements in the largest floating result
     is_refused: bool = False
     takes_aclop: bool = False  # any launches are those that aclnn would have made
@@ -108,6 +109,11 @@ def _add_call(verdict: Verdict, call: AclnnCall, target: Target, find_fix: FixFi
     verdict.notes += _notes_of_launches(launches, call, target, find_fix)
 
 
+def _padding_bytes(launches: Sequence[Launch]) -> int:
+    changes = (launch for launch in launches if launch.kernel == "TransData")
+    return sum(abs(launch.outputs[0].nbytes - launch.inputs[0].nbytes) for launch in changes)
+
+
 def _add_plan(verdict: Verdict, call: AclnnCall, target: Target) -> Sequence[Launch]:
     """Plan a call, enter what it needs and loses, and give its launches."""
     plan = plan_of(call, target)
@@ -115,6 +121,7 @@ def _add_plan(verdict: Verdict, call: AclnnCall, target: Target) -> Sequence[Lau
         verdict.is_runnable = True
     if not plan.is_data_dependent:
         verdict.workspace = max(verdict.workspace, plan.workspace_size)
+        verdict.padding = max(verdict.padding, min(_padding_bytes(plan.launches), plan.workspace_size))
     for out in plan.outputs:
         if dtypes.is_floating(out.spec.dtype):
             verdict.largest_float = max(verdict.largest_float, math.prod(out.spec.shape))

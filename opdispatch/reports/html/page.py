@@ -17,6 +17,7 @@ from opdispatch.reports.verdict import Tone, Verdict
 from opdispatch.traces import Trace
 from opdispatch.traces.parts import chip_name
 from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by, with_spans
+from opdispatch.traces.views import estimate_lines
 
 
 @dataclass
@@ -65,8 +66,8 @@ def _launches_line(totals: Totals) -> str:
     return f"{counted(totals.count, 'launch')}. {totals.shares}"
 
 
-def _trace_card(name: str, totals: Totals) -> Card:
-    lines = [_launches_line(totals)]
+def _trace_card(name: str, totals: Totals, launches: Sequence[Launch]) -> Card:
+    lines = [_launches_line(totals), *estimate_lines(launches)]
     if totals.fallbacks:
         return Card(name, f"{counted(totals.fallbacks, 'launch')} on AiCpu", "slow", lines)
     if totals.without_core:
@@ -87,7 +88,10 @@ def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
 
 def _cards(timed: Sequence[Timed], report: Report | None) -> list[Card]:
     if report is None:
-        return [_trace_card(chip_name(*chip), totals) for chip, totals in totals_by(timed, "arch", "device").items()]
+        return [
+            _trace_card(chip_name(*chip), totals, [x for x, _ in timed if (x.arch, x.device) == chip])
+            for chip, totals in totals_by(timed, "arch", "device").items()
+        ]
     by_arch = {arch: totals for (arch,), totals in totals_by(timed, "arch").items()}
     return [_run_card(report, run, by_arch.get(run.arch)) for run in report.runs]
 
