@@ -13,6 +13,7 @@ from opdispatch.core.dtypes import chip_name
 from opdispatch.logs import passages
 from opdispatch.logs.causes import explained
 from opdispatch.logs.reading import read_log
+from opdispatch.logs.sieve import Sieve
 from opdispatch.registry.log_forms import LogForms, log_forms
 from opdispatch.registry.scope import current_target
 
@@ -89,7 +90,7 @@ ROWS = [
     (ACLOP + UNSUPPORTED, "Conv2D", None, 500002, "has no kernel", 12),
     (old("InplaceCopy", NO_BINARY), "InplaceCopy", None, 561000, "kernels package", 12),
     (NOT_IN_CANN, "RmsNorm", None, None, "lacks this op", 12),
-    (FALLBACK, "linalg_eig", None, None, "on the host", None),
+    (FALLBACK, "aten::linalg_eig", None, None, "on the host", None),
     ("kernel [ArgSort] can not support dtype int32 or int64 on AiCore", "Sort", None, None, "AiCpu", None),
     ("HCCL allreduce: Unsupported data type at::kDouble\n" + TRAILER, "allreduce", "float64", None, "HCCL", 12),
     ("Unsupported data type for HCCL process group\n" + TRAILER, None, None, None, "HCCL", 12),
@@ -235,10 +236,22 @@ def test_a_new_error_is_found_among_endless_repeats(monkeypatch, separator):
     assert read_log(io.BytesIO(log.encode())).skimmed_repeats > 1000
 
 
+@pytest.mark.parametrize("offset", range(5))
+def test_the_sieve_misses_no_word(offset):
+    words = list(dict.fromkeys(form.sought for form in log_forms().forms))
+    sieve = Sieve(words)
+    for text in (b"", *(b"x" * offset + word for word in words)):
+        assert sieve.words_in(text) == [word for word in words if word in text]
+
+
 def test_the_text_of_the_log_stays_text(tmp_path):
     (tmp_path / "log").write_text(refused("Cat", "[bold]dim[/] \x1b]0;title\x07 :smile: is wrong"))
     _, out, _ = cli("why", tmp_path / "log")
     assert r"[bold]dim[/] \x1b]0;title\x07 :smile: is wrong" in out
+
+
+def test_a_logger_that_wraps_puts_its_prefix_in_mid_word():
+    assert "out of memory" in why(interleaved([wrapped(MEMORY, 13)] * 2))[0]["message"]
 
 
 def test_a_pipe(monkeypatch):
@@ -264,4 +277,4 @@ def test_torch_is_not_imported(tmp_path):
 
 def test_the_forms_are_validated():
     with pytest.raises(ValueError, match="the kind typo is not listed"):
-        LogForms.model_validate(log_forms().model_dump() | {"forms": [{"start": "x", "kind": "typo"}]})
+        LogForms.model_validate(log_forms().model_dump() | {"forms": [{"start": "failed", "kind": "typo"}]})

@@ -127,8 +127,8 @@ def _missing_op(target: Target, fields: Fields) -> Advice:
 
 def _host_fallback(target: Target, fields: Fields) -> Advice:
     def is_on_device(each: Target) -> bool:
-        routes = [each.aten.route(name) for name in (fields["op"], f"{fields['op']}.default")]
-        return any(route.op is not None and not route.on_host for route in routes)
+        route = each.aten.route(fields["op"].removeprefix("aten::"))
+        return route.op is not None and not route.on_host
 
     if is_on_device(target):
         return Advice((f"By our facts it has a kernel under {target.release}, at least for some inputs.",))

@@ -7,11 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import IO
 
+from opdispatch.logs.sieve import Sieve
 from opdispatch.registry.log_forms import LogForms
 
 BLOCK_BYTES = 64 << 10
 OVERLAP_BYTES = 2048  # a form may lie across two blocks
 MARGIN_BYTES = 500  # squeezed; a form that starts so near the end of a block is left for the next
+FIRST_BLOCKS = 2  # always read, since a prefix in mid-word may hide the only form of an excerpt
 LONGEST_PASSAGE = 64  # blocks
 BLOCKS_READ_REGARDLESS = 48  # after so many with a form, a block is read only if it holds something new
 MOST_NEW_BLOCKS = 40  # for each form
@@ -50,7 +52,8 @@ class Skimmer:
                 pattern += rb"(?=[^A-Za-z]*(?:PID[^A-Za-z]*)?(?P<quote>[^.\[]{0,%d}))" % _QUOTED_BYTES
             # With no group findall would give the whole match, in which each rank differs.
             pattern += b"()"
-            self._patterns[squeezed((form.gate or form.start).encode())].append(re.compile(pattern))
+            self._patterns[form.sought].append(re.compile(pattern))
+        self._sieve = Sieve(self._patterns)
         self._seen: dict[re.Pattern[bytes], set[object]] = defaultdict(set)
         self._new_blocks: Counter[re.Pattern[bytes]] = Counter()
         self._blocks_by_match: Counter[bool] = Counter()  # a gate with no match may be a form that a prefix broke
@@ -60,8 +63,9 @@ class Skimmer:
         passage: list[bytes] = []
         previous = b""
         blocks = iter(functools.partial(log.read, BLOCK_BYTES), b"")
-        for block in itertools.chain(blocks, [b""]):
-            if self._deserves_reading(previous[-OVERLAP_BYTES:] + block, MARGIN_BYTES if block else 0):
+        for number, block in enumerate(itertools.chain(blocks, [b""])):
+            has_news = self._deserves_reading(previous[-OVERLAP_BYTES:] + block, MARGIN_BYTES if block else 0)
+            if has_news or number < FIRST_BLOCKS:
                 if len(passage) >= LONGEST_PASSAGE:
                     yield _trimmed(b"".join(passage))
                     passage = []
@@ -76,7 +80,7 @@ class Skimmer:
 
     def _deserves_reading(self, block: bytes, margin: int) -> bool:
         text = squeezed(without_colours(block))
-        gates = [gate for gate in self._patterns if gate in text]
+        gates = self._sieve.words_in(text)
         if not gates:
             return False
         found = {}

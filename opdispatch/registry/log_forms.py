@@ -16,6 +16,7 @@ Lookup = Literal["dtypes", "kernel_dtypes", "collective_dtypes", "op", "aten"]
 # A form that `trails` is a cause only if nothing else is, and one that `echoes` never is.
 Role = Literal["opens", "introduces", "explains", "trails", "echoes"]
 
+SHORTEST_GATE = 5
 FIELDS = frozenset({"op", "kernel", "status", "dtype", "other_dtype", "listed"})
 
 # What a form's `then` may hold in place of a group. `<known_status>` is one of the file's codes.
@@ -59,9 +60,13 @@ class Form(_Entry):
     role: Role = "explains"
     kind: str | None = None
     quotes: bool = False  # the cause comes next, in CANN's words
-    follows: Literal["argument", "kernel"] | None = None  # what the word before it names
+    follows: Literal["argument", "kernel", "word"] | None = None  # the word before it is quoted, and may be a field
     op: str | None = None  # these two are for a form that implies them
     dtype: str | None = None
+
+    @property
+    def sought(self) -> bytes:
+        return (self.gate or self.start).replace(" ", "").encode()
 
 
 class LogForms(_Entry):
@@ -91,6 +96,8 @@ class LogForms(_Entry):
             if name not in self.kinds:
                 raise ValueError(f"the kind {name} is not listed")
         for form in self.forms:
+            if len(form.sought) < SHORTEST_GATE:
+                raise ValueError(f"the form {form.start!r} needs a gate of at least {SHORTEST_GATE} characters")
             if strangers := set(self.pattern(form).groupindex) - FIELDS:
                 raise ValueError(f"the form {form.start!r} has the unknown field {min(strangers)}")
         return self

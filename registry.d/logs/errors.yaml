@@ -123,14 +123,9 @@ kinds:
     fix: Start from the exception's own words. `opdispatch check` tries the script without a chip.
     depth: 2
     differs_by_text: true
-  unsupported:
-    says: torch_npu does not support something here, and the facts cannot explain what
-    fix: &read_above Read the lines above this trailer, or give `opdispatch why` the whole log.
-    depth: 4
-    after_exception: unrecognised
   trailer:
     says: the log has only the trailer of an error, which the facts cannot explain
-    fix: *read_above
+    fix: Read the lines above it, or give `opdispatch why` the whole log.
     depth: 4
     after_exception: unrecognised
   host_fallback:
@@ -180,7 +175,8 @@ forms:
   - {start: 'function error:', role: opens, kind: collective,
      then: '(?P<op>[Hh]ccl\w{1,40}?) (?:\(.{0,300}?)? , error code is <status>'}
   - {start: NPU out of memory, role: opens, kind: memory}
-  - {start: or aclnn, then: '<op> GetWorkspaceSize not in libopapi', role: opens, kind: missing_op}
+  - {start: or aclnn, then: '<op> GetWorkspaceSize not in libopapi', role: opens, kind: missing_op,
+     follows: word}
   - {start: Current operator, then: '(?:aclnn)? (?P<op>[\w:.]{1,80}?) do (?:es)? not support internal format',
      kind: private_format}
   - {start: Unsupported data type for HCCL, then: '(?:process group :? <torch_dtype>)?', role: opens,
@@ -215,13 +211,12 @@ forms:
   - {start: runtime result, then: '= <known_status>', kind: inner}
   - {start: 'errno', then: '[:=] <known_status>', kind: inner}
 
-  - {start: 'RankID:', then: '-?\d+ \) ERR0[0-4]007', role: trails, kind: unsupported}
-  - {start: 'RankID:', then: '-?\d+ \) ERR0[0-4](?!007)\d{3}', role: trails, kind: trailer}
+  - {start: ') ERR0', then: '[0-4]\d{3}', role: trails, kind: trailer}
   - {start: ERR99999 UNKNOWN, role: echoes}
   - {start: ChildFailedError, role: echoes}
 
   - {start: The operator, gate: is not currently supported on the NPU backend, role: opens, kind: host_fallback,
-     then: '\W{1,3} (?:aten::)? (?P<op>[\w:.]{1,100}) \W{1,3} is not currently supported on the NPU backend'}
+     then: '\W{1,3} (?P<op>[\w:.]{1,100}) \W{1,3} is not currently supported on the NPU backend'}
   - {start: 'kernel [ArgSort] can not support dtype int32 or int64', role: opens, kind: slow_sort, op: Sort}
   - {start: Device do not support double dtype, role: opens, kind: float64, dtype: float64}
 
