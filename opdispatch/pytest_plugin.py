@@ -17,6 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--ascend", metavar="ARCH", help="simulate this Ascend chip, and fail the tests that it refuses")
     parser.addoption("--ascend-release", metavar="RELEASE", help="with --ascend, the torch_npu release or pip version")
     parser.addoption("--ascend-cann", metavar="VERSION", help="with --ascend, the CANN, if not the release's own")
+    parser.addoption("--ascend-strict", action="store_true", help="with --ascend, raise at each refusal")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -49,20 +50,23 @@ def _release(config: pytest.Config, options: argparse.Namespace) -> dict[str, An
 def _start(config: pytest.Config, options: argparse.Namespace) -> None:
     if not options.ascend and (options.ascend_release or options.ascend_cann):
         raise pytest.UsageError("--ascend-release and --ascend-cann need --ascend, which names the chip")
+    if not options.ascend and options.ascend_strict:
+        raise pytest.UsageError("--ascend-strict needs --ascend, which names the chip")
     if not options.ascend or config.pluginmanager.has_plugin(_CHECKER):
         return
     stack = contextlib.ExitStack()
     try:
-        check = opdispatch.check(options.ascend, **_release(config, options))
+        check = opdispatch.check(options.ascend, strict=options.ascend_strict, **_release(config, options))
         report = stack.enter_context(check)
     except opdispatch.DispatchError as error:
         raise pytest.UsageError(f"--ascend: {error}") from None
     config.add_cleanup(stack.close)
-    config.pluginmanager.register(_Checker(options.ascend, report), _CHECKER)
+    config.pluginmanager.register(_Checker(options.ascend, report, options.ascend_strict), _CHECKER)
 
 
 class _Checker:
-    def __init__(self, arch: str, report: "opdispatch.Report") -> None:
+    def __init__(self, arch: str, report: "opdispatch.Report", strict: bool) -> None:
+        self.strict = strict
         self.arch = arch
         self.report = report
         self.ignored: Counter[Any] = Counter()  # by kind
@@ -71,7 +75,7 @@ class _Checker:
 
     @contextlib.contextmanager
     def _checking(self) -> Iterator[None]:
-        with opdispatch.check(self.arch) as self.report:
+        with opdispatch.check(self.arch, strict=self.strict) as self.report:
             yield
 
     def pytest_report_header(self) -> list[str]:
@@ -90,7 +94,8 @@ class _Checker:
         ignores.set_aside(taken)
         self.unsent += [finding.kind for finding in taken.ignored]
         taken.findings = [finding for finding in taken.findings if finding.kind == "refused"]
-        problems = [*ignores.errors, taken] if taken.findings else ignores.errors
+        has_unraised = taken.findings and not self.strict  # a test may expect the error, as it would on the chip
+        problems = [*ignores.errors, taken] if has_unraised else ignores.errors
         return "\n".join(map(str, problems)) or None
 
     @pytest.hookimpl(trylast=True)

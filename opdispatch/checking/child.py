@@ -47,7 +47,8 @@ class Child:
             self.session = Session(
                 Choice(target, settings["release_reason"], settings["soc"]),
                 settings["compute"],
-                memory=settings["memory"],
+                settings["strict"],
+                settings["memory"],
             )
             self.session.world_size = settings["world_size"]
             self.session.after_new_finding = self.send_new_finding
@@ -193,7 +194,8 @@ def _explain_absent_name(child: Child, error: AbsentName, frames: Sequence[trace
     users_frames = [frame for frame in frames if sites.owner(frame.filename) == sites.USER]
     if users_frames:
         site = sites.Site(users_frames[-1].filename, users_frames[-1].lineno or 0)
-        child.started().add(Note("refused", str(error), "use a release that has it, or test with hasattr"), site=site)
+        note = Note("refused", str(error), "use a release that has it, or test with hasattr")
+        child.started().count(note, None, site)
 
 
 def _explain_uncaught(child: Child) -> None:

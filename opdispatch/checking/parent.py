@@ -39,6 +39,7 @@ class Options:
     memory: int | None
     trace: bool
     world_size: int | None = None
+    strict: bool = False
 
 
 def _environment(choice: Choice, options: Options, inbox: Inbox) -> dict[str, str]:

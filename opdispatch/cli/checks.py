@@ -82,6 +82,7 @@ def check(
     timeout: Annotated[float | None, typer.Option(min=0, help="Stop after this many seconds.")] = None,
     memory: Annotated[str | None, typer.Option(help="The device's memory, such as 64GiB; more is a refusal.")] = None,
     world_size: Annotated[int | None, typer.Option(help="Run rank 0 of so many, and make the others up.")] = None,
+    strict: Annotated[bool, typer.Option(help="Raise at each refusal, as the chip would.")] = False,
     fail_on: Annotated[str, typer.Option(help="The kinds of finding that give status 1, or none.")] = "refused",
     baseline: Annotated[Path | None, typer.Option(help="An earlier report, whose findings do not count.")] = None,
     overlays: RegistryFiles = None,
@@ -114,7 +115,7 @@ def check(
     reporting.require_format(format_name)
     choices = [release_choice.choose(chip, release, cann, soc=variant) for chip, variant in _chips(arch, soc)]
     options = parent.Options(
-        compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html), world_size
+        compute, steps, timeout, parse_size(memory) if memory else None, bool(trace or html), world_size, strict
     )
     known = Report.load(baseline) if baseline else None
     files.require_writable([report, html, trace, sarif], spared=[Path(arguments[0])])

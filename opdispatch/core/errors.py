@@ -2,10 +2,11 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MISSING_ARGUMENT = 161001
 INVALID_ARGUMENT = 161002
+ALLOCATION_FAILED = 207001
 TILING_FAILED = 561002
 NO_KERNEL = 561103
 
@@ -22,6 +23,8 @@ class Diagnosis:
     arch: str | None = None
     accepted_on: tuple[str, ...] | None = None  # None where the other architectures were not tried
     accepted_from: str | None = None  # the first later release that accepts the call on this architecture
+    wording: str | None = None  # the cause as the chip words it, where that differs
+    unlisted: tuple[str, str] | None = None  # the name of a list under `accepts`, and the dtype that it lacks
 
     @property
     def headline(self) -> str:
@@ -62,8 +65,8 @@ def in_call(
     error: DispatchError, op: str, arch: str | None = None, accepted_on: tuple[str, ...] | None = None
 ) -> DispatchError:
     """The same error, naming the call that it arose in."""
-    found = diagnosis_of(error)
-    return DispatchError(Diagnosis(found.cause, found.hint, op, arch, accepted_on), error.status, error.chip_refuses)
+    found = replace(diagnosis_of(error), op=op, arch=arch, accepted_on=accepted_on, accepted_from=None)
+    return DispatchError(found, error.status, error.chip_refuses)
 
 
 def refusal(message: str | Diagnosis, status: int = INVALID_ARGUMENT) -> DispatchError:

@@ -1,7 +1,7 @@
 """Which dtypes an op takes on a chip and on which core, found by planning its examples."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from opdispatch.core.dtypes import DTYPES, SCALAR_DTYPES, in_order
@@ -21,11 +21,14 @@ Support = Literal["AiCore", "AiCpu", "ViewCopy", "accepted"]
 _PLAIN_ARGUMENTS = {**dict.fromkeys(TENSOR_KINDS, "T[2,3]"), "Tensor[]": "[T[2,3]]", "number[]": "[2]"}  # by kind
 
 
+def example_texts(op: Op) -> Sequence[str]:
+    required = [parameter for parameter in op.signature.parameters if parameter.default is REQUIRED]
+    return op.examples or [" ".join(_PLAIN_ARGUMENTS.get(parameter.kind, "2") for parameter in required)]
+
+
 def examples(op: Op, dtype: str) -> list[list[Any]]:
     """The op's plain calls on this dtype, each with a value for every parameter."""
-    required = [parameter for parameter in op.signature.parameters if parameter.default is REQUIRED]
-    texts = op.examples or [" ".join(_PLAIN_ARGUMENTS.get(parameter.kind, "2") for parameter in required)]
-    return parse_examples(op, texts, dtype)
+    return parse_examples(op, example_texts(op), dtype)
 
 
 def parse_examples(op: Op, texts: Iterable[str], dtype: str) -> list[list[Any]]:
@@ -65,6 +68,13 @@ def _support(op: Op, target: Target, dtype: str) -> Support | None:
         if launches:
             break
     return core
+
+
+def accepts(op: Op, target: Target, dtype: str) -> bool:
+    """Whether `support_on` has this dtype."""
+    if op.can_run:
+        return _support(op, target, dtype) is not None
+    return dtype in support_on(target, op)
 
 
 def supported_dtypes(

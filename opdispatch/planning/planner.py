@@ -23,12 +23,14 @@ T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound=Options, default=Options, covariant=True)
 
 
-def dtype_refusal(label: str, dtype: str, allowed: Iterable[str], arch: Architecture) -> DispatchError:
+def dtype_refusal(
+    name: str, dtype: str, allowed: Iterable[str], arch: Architecture, label: str | None = None
+) -> DispatchError:
     """Users search for the chip's wording, so this contains it."""
     listed = in_order(allowed)
     wording = f"{chip_name(dtype)}, should be in dtype support list [{''.join(f'{chip_name(d)},' for d in listed)}]"
     plain = f"It is {dtype}, and {arch.name} takes {', '.join(listed) or 'no dtype here'}"
-    return refusal(Diagnosis(f"{label} not implemented for {wording}", hint=plain))
+    return refusal(Diagnosis(f"{label or name} not implemented for {wording}", hint=plain, unlisted=(name, dtype)))
 
 
 class Planner(Generic[OptionsT]):
@@ -73,13 +75,15 @@ class Planner(Generic[OptionsT]):
         if name not in self.op.accepts:
             return
         if dtype not in (allowed := self.target.dtypes(self.op.accepts[name])):
-            raise dtype_refusal(label or name, dtype, allowed, self.arch)
+            raise dtype_refusal(name, dtype, allowed, self.arch, label)
 
     def require_same_dtype(self, /, **values: Value) -> None:
         (first, x), *others = values.items()
         for name, other in others:
             if other.dtype != x.dtype:
-                raise refusal(f"{name} is {other.dtype}, but must have the dtype of {first}, {x.dtype}")
+                cause = f"{name} is {other.dtype}, but must have the dtype of {first}, {x.dtype}"
+                found = f"{first} {chip_name(x.dtype)} and {name} {chip_name(other.dtype)}"
+                raise refusal(Diagnosis(cause, wording=f"Expected both tensors to have same dtype, but found {found}"))
 
     def require_castable(self, dtype: str, target: str, source: str = "the result") -> None:
         if not can_cast(dtype, target):

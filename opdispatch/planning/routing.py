@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from opdispatch.core.dtypes import in_order
-from opdispatch.core.errors import NO_KERNEL, refusal
+from opdispatch.core.dtypes import chip_name, in_order
+from opdispatch.core.errors import NO_KERNEL, Diagnosis, refusal
 from opdispatch.core.specs import Core
 from opdispatch.planning.ir import Value
 from opdispatch.registry.facts import Kernel
@@ -46,6 +46,17 @@ def _objection(target: Target, kernel: Kernel, dtype: str, result_dtype: str, in
     return None
 
 
+def _no_kernel_wording(target: Target, kernel: Kernel, dtype: str) -> str | None:
+    """The chip's words, if the kernel takes this dtype in no call."""
+    listed = target.dtypes(kernel.aicore) | target.dtypes(kernel.aicpu)
+    if kernel.targets or dtype in listed:
+        return None
+    return (
+        f"Io input dtype or format is not supported, get io input info is x({chip_name(dtype)}, ND) "
+        f"but supported list is: {' '.join(f'x({chip_name(each)}, ND)' for each in in_order(listed))}"
+    )
+
+
 def route(
     target: Target,
     name: str,
@@ -70,5 +81,6 @@ def route(
         name, declined = kernel.otherwise, None
     takes_it = not kernel.aicpu.entries or {dtype, result_dtype} <= target.dtypes(kernel.aicpu)
     if kernel.otherwise == "error" or not takes_it:
-        raise refusal(f"{'; '.join(reasons)}, and {name} has no AiCpu kernel for it", NO_KERNEL)
+        cause = f"{'; '.join(reasons)}, and {name} has no AiCpu kernel for it"
+        raise refusal(Diagnosis(cause, wording=_no_kernel_wording(target, kernel, dtype)), NO_KERNEL)
     return Route(kernel.aicpu_kernel or name, "AiCpu", "; ".join(reasons))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from opdispatch.core.errors import INVALID_ARGUMENT, DispatchError, unknown
 from opdispatch.core.specs import Launch, Stake
 from opdispatch.registry import scope
 from opdispatch.registry.target import Target
-from opdispatch.reports import sites
+from opdispatch.reports import chip_words, sites
 from opdispatch.reports.caveats import Caveat, folded
 from opdispatch.reports.model import Change, Code, Finding, Kind, Place, Report, Run
 from opdispatch.timing.model import TimeModel, time_model
@@ -42,6 +43,8 @@ class Note(NamedTuple):
     change: Change | None = None
     chips: Sequence[str] = ()
     origin: Place | None = None
+    wording: str | None = None  # a refusal's cause as the chip words it, where that is known
+    is_from_aclnn: bool = False  # aclnn refuses the call, and not torch_npu before it
 
 
 class AbsentName(AttributeError):
@@ -74,6 +77,17 @@ def parse_size(text: str) -> int:
     return int(number * base ** _POWERS[prefix.removesuffix("i")])
 
 
+def _error_of(note: Note, aten: str | None) -> DispatchError:
+    """A refusal as the chip raises it."""
+    namespace, _, overload = (aten or "").rpartition("::")
+    cause = note.wording or note.message
+    if note.is_from_aclnn and note.op:
+        text = chip_words.failed_call(overload.partition(".")[0] or note.op, note.op, note.status, cause)
+    else:
+        text = chip_words.failed_check(cause, is_collective=namespace == "c10d")
+    return DispatchError(text, note.status, chip_refuses=True)
+
+
 def _identity(note: Note, aten: str | None, site: sites.Site) -> tuple[Any, ...]:
     return note.kind, note.code, aten, note.op, note.kernel, note.dtype, site
 
@@ -101,6 +115,7 @@ class Session:
         self.verdicts: BoundedCache[tuple[Any, ...], Any] = BoundedCache(REMEMBERED_CALLS)
         self.has_warned_of_jit = False
         self.has_said_cuda = False
+        self._warned: dict[Any, Any] = {}  # for `warnings`, which says a thing once at each line
         self.world_size: int | None = None  # of --world-size
         self.rank = ""  # in its process group, where that is not in the environment
         self.restart()
@@ -136,8 +151,20 @@ class Session:
         return _identity(note, aten, site) in self._findings
 
     def add(self, note: Note, aten: str | None = None, site: sites.Site | None = None) -> None:
-        """Count a finding. Shapes are no part of its identity, so memory is bounded by the size of the code."""
+        """Count a finding. A strict check then raises or warns, as the chip would."""
         site = site or sites.here()
+        self.count(note, aten, site)
+        if not self.strict:
+            return
+        if note.kind == "refused":
+            raise _error_of(note, aten)
+        if note.kind == "host_fallback" and aten:
+            warnings.warn_explicit(
+                chip_words.host_fallback(aten), UserWarning, site.file, site.line, registry=self._warned
+            )
+
+    def count(self, note: Note, aten: str | None, site: sites.Site) -> None:
+        """Shapes are no part of its identity, so memory is bounded by the size of the code."""
         key = _identity(note, aten, site)
         finding = self._findings.get(key)
         if finding is None:
@@ -150,9 +177,6 @@ class Session:
             finding.estimate_ns = (finding.estimate_ns or 0) + note.estimate_ns
         if finding.count == 1 and self.after_new_finding:
             self.after_new_finding()
-        if self.strict and note.kind == "refused":
-            lead = f"call aclnn{note.op} failed, error code is {note.status}: " if note.op else ""
-            raise DispatchError(lead + note.message, note.status, chip_refuses=True)
 
     def add_caveat(self, text: str, stake: Stake) -> None:
         """One that holds of the whole run."""

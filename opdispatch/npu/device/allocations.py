@@ -32,7 +32,11 @@ def _host_device_for(size: Any, dtype: torch.dtype | None) -> str:
 def _put_on_device(host: torch.Tensor) -> torch.Tensor:
     tensor = kernel.new_tensor(host)
     if state.device.sessions:
-        recording.note_memory(state.device.sessions[-1])
+        try:
+            recording.note_memory(state.device.sessions[-1])
+        except recording.OutOfMemory:
+            del tensor  # or the traceback would hold its memory
+            raise
     return tensor
 
 

@@ -11,7 +11,7 @@ from opdispatch.core.errors import DispatchError
 from opdispatch.npu import state, switches, torch_internals
 from opdispatch.npu.device import origins, our_values, overlap, pytorch_errors, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
-from opdispatch.npu.device.recording import note_caveats, record
+from opdispatch.npu.device.recording import OutOfMemory, note_caveats, record
 from opdispatch.npu.mapping import private_formats
 from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped
@@ -35,13 +35,11 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
             verdict = _verdict(session, call) if session else Verdict()
 
         if state.device.in_private_format and _has_private_format(call):
-            verdict = private_formats.amended(verdict, call.route.refuses_private_formats, call.target)
+            verdict = private_formats.amended(verdict, aten.name, call.route.refuses_private_formats, call.target)
 
         start_ns = time.perf_counter_ns()
-        if session and session.strict and verdict.is_refused:
-            if own_error := pytorch_errors.error_of(call):
-                raise own_error
-            record(session, aten.name, verdict, start_ns, call)  # raises, with nothing written
+        if session and session.strict:
+            _raise_if_refused(session, call, verdict, start_ns)
         try:
             if bad_overlap and not call.is_hollow:
                 results = values.by_torch_on_copies(call)
@@ -61,8 +59,25 @@ def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
             _update_written(call)
         results = mapped(lambda host: _on_device(call, host), results)
         if session:
-            record(session, aten.name, verdict, start_ns, call)
+            try:
+                record(session, aten.name, verdict, start_ns, call)
+            except OutOfMemory:
+                del results  # or the traceback would hold their memory while the script tries something smaller
+                raise
         return results
+
+
+def _raise_if_refused(session: Session, call: AtenCall, verdict: Verdict, start_ns: int) -> None:
+    """Before anything is written."""
+    if not (verdict.is_refused or (verdict.takes_aclop and state.device.is_capturing)):
+        return
+    own_error = pytorch_errors.error_of(call)
+    try:
+        record(session, call.aten.name, verdict, start_ns, call)
+    except DispatchError:
+        if own_error:
+            raise own_error from None
+        raise
 
 
 def _verdict(session: Session, call: AtenCall) -> Verdict:

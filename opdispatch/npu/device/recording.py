@@ -2,6 +2,9 @@
 
 import time
 
+import torch
+
+from opdispatch.core.errors import ALLOCATION_FAILED, DispatchError
 from opdispatch.core.specs import Timing
 from opdispatch.npu import peak_parts, state
 from opdispatch.npu.allocator import allocator
@@ -10,18 +13,32 @@ from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.costs import add_costs
 from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.output.text import size_text
-from opdispatch.reports import sites
+from opdispatch.reports import chip_words, sites
 from opdispatch.reports.caveats import Caveat, folded
 from opdispatch.reports.session import Note, Session
 from opdispatch.traces import Trace, open_traces
 
 
+class OutOfMemory(DispatchError, torch.OutOfMemoryError):
+    """What a strict check raises, for scripts that catch PyTorch's class."""
+
+
+def _out_of_memory(used: int, limit: int) -> OutOfMemory:
+    """The newest block is the one that did not fit."""
+    newest = max(allocator.blocks.values(), key=lambda block: block.number)
+    reserved = min(allocator.usage.reserved_bytes.current, limit)
+    text = chip_words.out_of_memory(newest.size, state.device.index, limit, used - newest.size, reserved)
+    return OutOfMemory(text, ALLOCATION_FAILED, chip_refuses=True)
+
+
 def _note_lack_of_memory(session: Session, used: int, limit: int, padding: int) -> None:
     if used - padding > limit:
-        session.has_run_out_of_memory = True
         amounts = f"{size_text(used)} or more are in use, and the device has {size_text(limit)}"
         fix = "use a smaller batch, a 16-bit dtype or gradient checkpointing"
-        state.report("refused", f"out of memory: {amounts}", fix)
+        session.count(Note("refused", f"out of memory: {amounts}", fix), None, state.site())
+        if session.strict:
+            raise _out_of_memory(used, limit)
+        session.has_run_out_of_memory = True
     elif used > limit:
         # No refusal, since the chip may take a route that pads less, as for an image of three channels.
         text = "at some point only the padding of a private format passed --memory; the chip may pad less"

@@ -50,19 +50,20 @@ def _download(dst: torch.Tensor, src: torch.Tensor) -> None:
 def _transfer(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool) -> None:
     start_ns = time.perf_counter_ns()
     is_upload = dst.is_npu
+    session = state.current_session()
+    on_device = dst if is_upload else src
+    if session is None or (on_device.is_contiguous() and not non_blocking):
+        verdict = Verdict()  # the bytes move as they are, with no launch
+    else:
+        verdict = judge(_transfer_calls(on_host(dst), on_host(src), non_blocking, is_upload), session.target)
+    if session and session.strict and verdict.is_refused:
+        recording.record(session, "aten::copy_", verdict, start_ns)  # raises, with nothing written
     if is_upload:
         _upload(dst, src)
     else:
         _download(dst, src)
-    if not state.device.sessions:
-        return
-    session = state.device.sessions[-1]
-    on_device = dst if is_upload else src
-    if on_device.is_contiguous() and not non_blocking:
-        verdict = Verdict()  # the bytes move as they are, with no launch
-    else:
-        verdict = judge(_transfer_calls(on_host(dst), on_host(src), non_blocking, is_upload), session.target)
-    recording.record(session, "aten::copy_", verdict, start_ns)
+    if session:
+        recording.record(session, "aten::copy_", verdict, start_ns)
 
 
 # One op twice, so that the two kinds of copy are judged and remembered apart.

@@ -47,7 +47,8 @@ def refuse_host_tensors(aten: AtenOp, arguments: Arguments, names: Iterable[str]
     on_host = [name for name in names if _is_from_host(arguments[name])]
     if on_host:
         message = f"{on_host[0]} is on the CPU, and torch_npu expects all tensors of {aten.name} on the same device"
-        yield Note("refused", message, f'move {on_host[0]} with .to("npu")', op)
+        wording = f"Expected all tensors to be on the same device, but {on_host[0]} is on the CPU"
+        yield Note("refused", message, f'move {on_host[0]} with .to("npu")', op, wording=wording)
 
 
 def refuse_host_generator(aten: AtenOp, arguments: Arguments, op: str) -> Steps:

@@ -152,7 +152,9 @@ def _note_of_error(error: DispatchError, call: AclnnCall, target: Target, find_f
     if not error.chip_refuses:
         return Note("not_modelled", str(error), op=call.op)
     fix = find_fix(call, target, is_refused=True)
-    return Note("refused", diagnosis_of(error).headline, fix.advice, call.op, dtype=fix.dtype, status=error.status)
+    found = diagnosis_of(error)
+    note = Note("refused", found.headline, fix.advice, call.op, dtype=fix.dtype, status=error.status)
+    return note._replace(wording=found.wording or found.cause, is_from_aclnn=True)
 
 
 def _notes_of_launches(

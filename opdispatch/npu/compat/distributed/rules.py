@@ -48,7 +48,9 @@ def _dtype_refusals(call: Call, dtype: str, target: Target) -> Iterator[Note]:
         allowed, fix = _dtypes_of_reduce_op(call, rules)
     if dtype not in allowed:
         takes = f"it takes {', '.join(sorted(allowed))}" if allowed else "it takes that op in no dtype"
-        yield Note("refused", f"HCCL on {target.arch.name} has no {what} of {dtype}; {takes}", fix, dtype=dtype)
+        message = f"HCCL on {target.arch.name} has no {what} of {dtype}; {takes}"
+        wording = f"HCCL {call.kind.name}: Unsupported data type {dtype}"
+        yield Note("refused", message, fix, dtype=dtype, wording=wording)
 
 
 def _size_refusals(call: Call) -> Iterator[Note]:
