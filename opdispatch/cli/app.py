@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import opdispatch
-from opdispatch.cli import calls, checks, lookups, overlays, scans, timing, traces, why
+from opdispatch.cli import calls, checks, lookups, overlays, probes, scans, timing, traces, why
 from opdispatch.cli.common import RegistryFiles, complain
 from opdispatch.cli.settings import ConfiguredCommand
 from opdispatch.core.errors import DispatchError
@@ -34,6 +34,7 @@ traces.app.command()(timing.estimate)
 traces.app.command()(timing.calibrate)
 app.add_typer(traces.app, name="trace")
 app.add_typer(overlays.app, name="registry")
+app.add_typer(probes.app, name="probe")
 
 
 def _show_version(is_asked: bool) -> None:
