@@ -1,9 +1,10 @@
 """A strict check raises and warns as torch_npu would."""
 
+import json
 import warnings
 
 import pytest
-from helpers import checked, python
+from helpers import checked, cli, python
 
 import opdispatch as od
 
@@ -104,3 +105,11 @@ def test_under_pytest_a_test_may_expect_the_error(tmp_path):
     )
     done = python("-m", "pytest", "--ascend=910b", "--ascend-strict", "-q", cwd=tmp_path)
     assert "1 failed, 1 passed" in done.stdout and "FAILED test_it.py::test_uncaught" in done.stdout
+
+
+def test_why_reads_the_error(tmp_path):
+    with od.check("910b", strict=True), pytest.raises(RuntimeError) as raised:
+        ones(2, dtype=torch.int16).softmax(0)
+    (tmp_path / "log").write_text(f"RuntimeError: {raised.value}\n")
+    (cause,) = json.loads(cli("why", tmp_path / "log", "--arch", "910b", "--json")[1])["causes"]
+    assert (cause["op"], cause["dtype"], cause["status"]) == ("Softmax", "int16", 161002)
