@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path in of_check:
             item.add_marker(pytest.mark.check)
+        if "opdispatch" in item.name.partition("[")[2]:
+            item.add_marker(pytest.mark.own_kernels)
 
 
 def pytest_addoption(parser):

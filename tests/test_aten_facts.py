@@ -130,6 +130,7 @@ def test_an_op_with_launches_alone_is_computed_by_torch():
     assert not report.findings and report.runs[0].calls["not_modelled"] == 0
 
 
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="the facts name ops that an older torch lacks")
 def test_the_lists_and_adapters_name_real_ops():
     facts = scope.current_target().aten
     ours = ("npu_", "scaled_dot_product_attention_backward", "binary_cross_entropy_with_logits_backward")
