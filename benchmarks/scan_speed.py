@@ -10,7 +10,7 @@ from opdispatch.registry.scope import current_target
 from opdispatch.scanning import scanner, sources
 
 PARSED_SHARE = 20  # the peer parses one file in so many
-SEED = 17
+SEED = 1128
 
 
 def line_count(files):

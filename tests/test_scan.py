@@ -25,6 +25,12 @@ def scanned(code, *options):
 
 
 REWRITES = [
+    ('device_label = "cuda"; amp = device_label == "cuda"', 'device_label = "npu"; amp = device_label == "npu"'),
+    ("s: torch.cuda.Stream = torch.cuda.Stream()", "s: torch.npu.Stream = torch.npu.Stream()"),
+    (
+        "torch.distributed.fsdp.sharded_grad_scaler.ShardedGradScaler()",
+        'torch.distributed.fsdp.sharded_grad_scaler.ShardedGradScaler("npu")',
+    ),
     ('gpu_id = "cuda:0"; every = ["cuda"] * 2', 'gpu_id = "npu:0"; every = ["npu"] * 2'),
     ("x.to('cuda:1')  # cuda", "x.to('npu:1')  # cuda"),
     ('d = f"cuda:{cuda_rank}"', 'd = f"npu:{cuda_rank}"'),
@@ -212,3 +218,37 @@ def test_nothing_to_scan_is_no_pass():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text("x.cuda()")
     assert [cli("scan", path)[0] for path in (".", "absent.py", ".hidden")] == [4, 2, 0]
+
+
+CHOICE = 'device = "npu" if use_npu else "cuda"\n'
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f'{CHOICE}if device == "cuda":\n    torch.backends.cuda.matmul.allow_tf32 = True',
+        "def replay(graph: torch.cuda.CUDAGraph) -> torch.cuda.Stream | None: ...",
+        "if is_xla_available():\n    seed = torch.cuda.manual_seed",
+    ],
+)
+def test_what_never_needs_cuda_on_the_npu_has_no_finding(code):
+    assert scanned(f"{TORCH}{code}\n", "--fix") == []
+    assert Path("a.py").read_text() == f"{TORCH}{code}\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f'{CHOICE}scaler = torch.cuda.amp.GradScaler(enabled=device == "cuda")',
+        'device = "cuda"\nmake_scaler = partial(torch.amp.GradScaler, enabled=True)',
+    ],
+)
+def test_no_rewrite_leaves_a_scaler_off(code):
+    assert scanned(f"{TORCH}{code}\n", "--fix")
+    assert Path("a.py").read_text() == f"{TORCH}{code}\n"
+
+
+def test_an_import_inside_a_function_does_not_serve_the_file():
+    code = "def f():\n    import torch_npu\ntorch.{}.init()\n"
+    scanned(TORCH + code.format("cuda"), "--fix")
+    assert Path("a.py").read_text() == PORTED + code.format("npu")

@@ -97,3 +97,34 @@ def test_a_scan_says_of_each_listed_call_what_a_check_says(tmp_path):
             if not kinds <= met or (arch == "910b" and "host_fallback" in met - kinds):
                 wrong.append((arch, name, kinds, met))
     assert not wrong
+
+
+def test_watching_lines_spares_ops_and_leaves_a_debugger_on(tmp_path):
+    script = """\
+import sys, threading, torch
+def on_host():
+    torch.linalg.eig(torch.eye(2))
+def debugger(*_): pass
+x = torch.ones(2, device="npu")
+traced = []
+def note(frame, event, _):
+    if event == "call" and frame.f_code.co_name == "_compute":
+        traced.append(sys.gettrace())
+sys.setprofile(note)
+x + x
+sys.setprofile(None)
+assert traced == [None], traced
+sys.settrace(debugger)
+thread = threading.Thread(target=on_host)
+thread.start(), thread.join()
+assert sys.gettrace() is debugger
+"""
+    done, report = checked(tmp_path, script)
+    assert done.returncode == 0, done.stderr
+    assert report["findings"] == []
+
+
+def test_a_listed_package_whose_absence_ends_the_script_is_named(tmp_path):
+    done, report = checked(tmp_path, "exec('import cudf')\n")
+    assert done.returncode == 3
+    assert [each["message"].split()[0] for each in report["findings"]] == ["cudf"]

@@ -20,13 +20,13 @@ from typing import Any
 from opdispatch.checking import real_torch_npu
 from opdispatch.checking.link import Link
 from opdispatch.checking.updates import Sender
+from opdispatch.registry.porting import porting
 from opdispatch.registry.scope import current_target
-from opdispatch.reports import sites
+from opdispatch.reports import line_trace, sites
 from opdispatch.reports.session import AbsentName, Choice, Note, Session
 from opdispatch.traces import Trace
 
 PROGRESS_SECONDS = 0.25
-CUDA_ONLY = ("apex", "bitsandbytes", "cuda", "cupy", "flash_attn", "flashinfer", "pycuda", "triton", "xformers")
 
 
 class Child:
@@ -156,7 +156,7 @@ class AfterTorch:
             execute = spec.loader.exec_module
 
             def execute_then_simulate(module: ModuleType) -> None:
-                with real_torch_npu.not_autoloaded():
+                with line_trace.paused(), real_torch_npu.not_autoloaded():
                     execute(module)
                     self.child.simulate()
 
@@ -171,7 +171,7 @@ class _MissingImports:
         self.child = child
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
-        if name in CUDA_ONLY and sites.is_users(sites.caller()):
+        if name in self.child.settings["missed_if_absent"] and sites.is_users(sites.caller()):
             self.child.explain_import(name, sites.here())
 
 
@@ -181,11 +181,11 @@ def _explain_failed_import(child: Child, error: ImportError, frames: Sequence[tr
     involved = {part for frame in frames for part in Path(frame.filename).parts}
     involved.add(str(error.name).partition(".")[0])
     involved.discard("cuda")  # many packages have a folder of that name
-    package = next((name for name in CUDA_ONLY if name in involved), None)
+    package = next((name for name in porting().packages if name in involved), None)
     if not users_frames or package is None:
         return
     blamed = users_frames[-1]
-    if error.name == package and blamed is frames[-1]:
+    if error.name == package and blamed is frames[-1] and package in porting().missed_if_absent:
         return  # _MissingImports has explained it
     child.explain_import(package, sites.Site(blamed.filename, blamed.lineno or 0))
 

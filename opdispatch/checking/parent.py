@@ -21,6 +21,7 @@ from opdispatch.checking.launching import visible_devices
 from opdispatch.checking.spawning import with_boot_folder
 from opdispatch.checking.status_line import status_line
 from opdispatch.output.text import counted
+from opdispatch.registry.porting import porting
 from opdispatch.reports.model import Finding, Outcome, Report, Run
 from opdispatch.reports.session import Choice
 from opdispatch.traces import Trace
@@ -53,7 +54,7 @@ def _environment(choice: Choice, options: Options, inbox: Inbox) -> dict[str, st
     }
     settings = {"arch": arch, "variables": [link.VARIABLE, *variables], **inbox.link_settings(), **vars(options)}
     settings |= {"release": target.release.asked, "cann": target.release.asked_cann, "release_reason": choice.reason}
-    settings["soc"] = choice.soc
+    settings |= {"soc": choice.soc, "missed_if_absent": sorted(porting().missed_if_absent)}
     search_path = with_boot_folder(os.environ.get("PYTHONPATH"))
     variables |= lone_rank.variables(options.world_size)
     return os.environ | variables | {link.VARIABLE: json.dumps(settings), "PYTHONPATH": search_path}

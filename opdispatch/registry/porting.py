@@ -29,6 +29,7 @@ class Porting(_Entry):
     cuda_by_default: dict[str, DefaultDevice]
     variables: dict[str, str]  # of the environment, each with its counterpart
     packages: dict[str, str]  # each with what to use instead
+    missed_if_absent: Names
     calls: dict[str, str]  # by dotted name, the aten overload
     methods: dict[str, str]
 

@@ -132,10 +132,19 @@ class _Names:
                 edits.append(edit_of(name, "name", "npu"))
             yield self._obstacle(reference) or _ported(reference.path, name.lineno, *edits)
 
+    def _of_partial(self, reference: _Reference) -> Use | None:
+        call, default = self.tree.parents[reference.links[-1]], porting().cuda_by_default[reference.path]
+        if not isinstance(call, ast.Call) or last_name(call) != "partial":
+            return None
+        if len(call.args) > 1 + default.other_arguments or default.keyword in (each.arg for each in call.keywords):
+            return None
+        fix = f'pass {default.keyword}="npu"; it is not rewritten, since a later call may give a device'
+        return Use(call.lineno, f"{reference.path} is for CUDA unless it is given a device", fix, holds_others=True)
+
     def _of_default_device(self, reference: _Reference) -> Use | None:
         default, call = porting().cuda_by_default[reference.path], self.tree.call_of(reference.links[-1])
         if call is None:
-            return None
+            return self._of_partial(reference)
         keywords = [each.arg for each in call.keywords]
         if len(call.args) > default.other_arguments or default.keyword in keywords:
             return None
@@ -175,7 +184,10 @@ class _Names:
             if is_under(reference.binding.path, CUDA):
                 continue
             if (use := self._of_reference(reference)) and not is_portable(self.tree, reference.links[-1]):
-                yield use
+                if not self.tree.is_in_annotation(reference.links[-1]):
+                    yield use
+                elif use.edits:
+                    yield replace(use, is_annotation=True)
 
 
 def _moves_to_device(call: ast.Call | None) -> bool:

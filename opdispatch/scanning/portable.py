@@ -9,6 +9,7 @@ from opdispatch.scanning.tree import Tree, last_name, text_of
 
 _NPU = re.compile(r"(?<![a-z])(npu|hccl|ascend)(?![a-z])", re.IGNORECASE)
 _CUDA = re.compile(r"cuda|nccl", re.IGNORECASE)
+_OTHER_DEVICE = re.compile(r"(?<![a-z])(xla|xpu|mps|hpu|mlu|musa)(?![a-z])", re.IGNORECASE)
 
 
 def _mentions(pattern: re.Pattern[str], nodes: Iterable[ast.AST | None]) -> bool:
@@ -56,6 +57,9 @@ def _is_other_arm(choice: ast.If | ast.IfExp, child: ast.AST) -> bool:
         return child in fails
     if _mentions(_CUDA, [choice.test]):
         return child not in fails and (_chooses_npu(fails) or _mentions(_NPU, fails))
+    is_probe = isinstance(choice.test, ast.Call) and "available" in last_name(choice.test)
+    if is_probe and child in holds and _mentions(_OTHER_DEVICE, [choice.test]):
+        return True
     return child is not choice.test and _chooses_npu(fails if child in holds else holds)
 
 
@@ -128,10 +132,30 @@ def _gains_npu_entry(tree: Tree, table: ast.AST) -> bool:
     )
 
 
+def asks_chosen_device(tree: Tree, test: ast.AST) -> bool:
+    """Whether it tests a variable that the file sets to a CUDA device in one place, and to the NPU in another."""
+    names = {last_name(each) for each in ast.walk(test) if isinstance(each, ast.Name | ast.Attribute)}
+    values = [each.value for each in tree.all(ast.Assign) if last_name(each.targets[0]) in names]
+    strings = [each for value in values for each in ast.walk(value) if text_of(each)]
+    return _mentions(_NPU, strings) and _mentions(_CUDA, strings)
+
+
+def _only_tunes_cuda(tree: Tree, choice: ast.AST) -> bool:
+    """As `if device == "cuda": torch.backends.cudnn.benchmark = True` does, where the device may also be the NPU."""
+    if not isinstance(choice, ast.If) or choice.orelse:
+        return False
+    settings = (tree.path(each.targets[0]) if isinstance(each, ast.Assign) else "" for each in choice.body)
+    return all(each.startswith("torch.backends.cud") for each in settings) and asks_chosen_device(tree, choice.test)
+
+
 def is_portable(tree: Tree, node: ast.AST) -> bool:
     is_string = isinstance(node, ast.Constant | ast.JoinedStr)
     for parent, child in tree.ancestry(node):
-        if _provides_for_npu(parent, child, is_string) or _gains_npu_entry(tree, parent):
+        if (
+            _provides_for_npu(parent, child, is_string)
+            or _gains_npu_entry(tree, parent)
+            or _only_tunes_cuda(tree, parent)
+        ):
             return True
         if isinstance(child, ast.stmt) and not isinstance(child, ast.FunctionDef | ast.ClassDef):
             block = next(value for _, value in ast.iter_fields(parent) if isinstance(value, list) and child in value)

@@ -185,10 +185,13 @@ def _with_torch_npu(module: cst.Module, is_needed: bool) -> cst.Module:
     plain_import = matchers.Import(
         names=[matchers.ZeroOrMore(), matchers.ImportAlias(matchers.Name("torch_npu"), None), matchers.ZeroOrMore()]
     )
-    if matchers.findall(module, plain_import):
+    outside = (line for line in module.body if not isinstance(line, cst.FunctionDef | cst.ClassDef))
+    if any(matchers.findall(line, plain_import) for line in outside):
         return module
     if body := _beside_torch(module.body):
         return module.with_changes(body=body)
+    if matchers.findall(module, plain_import):
+        return module
     nested = _NestedImports()
     changed = module.visit(nested)
     if nested.has_added or not is_needed:

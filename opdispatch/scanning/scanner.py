@@ -57,7 +57,8 @@ class Scanned:
         lines, file = self.source.lines(), self.source.name
         alike: dict[tuple[int, str], list[Use]] = defaultdict(list)
         for use in self.uses:
-            alike[use.line, use.message].append(use)
+            if not use.is_annotation:
+                alike[use.line, use.message].append(use)
         for (line, message), uses in sorted(alike.items()):
             use = uses[0]
             finding = Finding(use.kind, arch, use.aten, use.op, None, 1, file, line, encodable(message), code=use.code)
@@ -80,6 +81,8 @@ def scan_source(source: Source, target: Target) -> Scanned:
     with _parsing():
         tree = Tree(ast.parse(source.text, source.name))
         uses = [*strings.uses(tree), *names.uses(tree), *packages.uses(tree), *calls.uses(tree, target)]
+    if not any(use.edits for use in uses if not use.is_annotation):
+        uses = [use for use in uses if not use.is_annotation]
     imported = {part for _, path in tree.imports for part in path.split(".")}
     return Scanned(source, uses, imported, tree.statement_starts() if uses else [])
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opdispatch.registry.porting import porting
 from opdispatch.reports.model import Code
-from opdispatch.scanning.portable import is_portable
+from opdispatch.scanning.portable import asks_chosen_device, is_portable
 from opdispatch.scanning.tree import Tree, edit_of, last_name, text_of
 from opdispatch.scanning.uses import Use
 
@@ -133,8 +133,11 @@ class _Strings:
         if isinstance(holder, ast.Call) and last_name(holder) in ("getattr", "hasattr"):
             return value in holder.args[1:2] and self.tree.path(holder.args[0]) != "torch"
         if isinstance(holder, ast.Compare):
-            return any(_NOT_DEVICES.fullmatch(last_name(each)) for each in (holder.left, *holder.comparators))
-        return bool(_NOT_DEVICES.fullmatch(_receiver(self.tree, holder, value)))
+            names = (last_name(each) for each in (holder.left, *holder.comparators))
+            return any(_NOT_DEVICES.fullmatch(name) and "device" not in name.lower() for name in names)
+        receiver = _receiver(self.tree, holder, value)
+        is_device_variable = isinstance(holder, ast.Assign) and "device" in receiver.lower()
+        return bool(_NOT_DEVICES.fullmatch(receiver)) and not is_device_variable
 
     def _doubt(self, node: Literal) -> str | None:
         """Why this may be no device of PyTorch's."""
@@ -166,6 +169,9 @@ class _Strings:
         if any(isinstance(each, ast.Subscript) and isinstance(each.slice, ast.Slice) for each in operands):
             fix = f'test with startswith("{respelled(text)}"); it is not rewritten, since the slice counts letters'
             return Use(node.lineno, message, fix, holds_others=True, code="cuda_test")
+        if is_test and asks_chosen_device(self.tree, holder):
+            fix = f'test for "{respelled(text)}" too; it is not rewritten, since this file chooses between the two'
+            return Use(node.lineno, message, fix, holds_others=True)
         asks_tensor = any(ast.unparse(each).endswith(".device.type") for each in operands)
         is_option = _receiver(self.tree, holder, node) in ("default", "choices")
         is_passed = isinstance(holder, ast.Call | ast.keyword) and not is_option and not is_test

@@ -150,6 +150,12 @@ class Tree:
         binding = self.binding(node.id, node) if isinstance(node, ast.Name) else None
         return binding.path if binding else ""
 
+    def is_in_annotation(self, node: ast.AST) -> bool:
+        return any(
+            child is getattr(parent, "annotation", None) or child is getattr(parent, "returns", None)
+            for parent, child in self.ancestry(node)
+        )
+
     def call_of(self, function: ast.AST) -> ast.Call | None:
         parent = self.parents[function]
         return parent if isinstance(parent, ast.Call) and parent.func is function else None

@@ -31,6 +31,7 @@ class Use:
     holds_others: bool = False  # while it stays, porting the rest would silently change what the program does
     survives_transfer: bool = False  # transfer_to_npu does not cover it
     needs_torch_npu: bool = True
+    is_annotation: bool = False  # no finding, but it is rewritten with the rest
     kind: Kind = "porting"
     aten: str | None = None
     op: str | None = None

@@ -29,6 +29,7 @@ by_hand:
   torch.cuda.OutOfMemoryError: catch torch.OutOfMemoryError, or RuntimeError
   torch.backends.cuda: remove it; it has no say on the NPU
   torch.backends.cuda.matmul.allow_tf32: remove it, or set torch.npu.matmul.allow_hf32
+  torch.backends.cudnn.is_available: it is false on an Ascend machine; test torch.npu.is_available()
   torch.version.cuda: it is None on an Ascend machine; test torch.npu.is_available()
   torch.profiler.ProfilerActivity.CUDA: use torch_npu.profiler, with its ProfilerActivity.NPU
   torch.distributed.ProcessGroupNCCL: drop NCCL's options, and use the back end "hccl"
@@ -41,6 +42,7 @@ cuda_by_default:
   torch.GradScaler: {keyword: device}
   torch.amp.GradScaler: {keyword: device}
   torch.amp.grad_scaler.GradScaler: {keyword: device}
+  torch.distributed.fsdp.sharded_grad_scaler.ShardedGradScaler: {keyword: device}
   torch.is_autocast_enabled: {keyword: device_type}
   torch.set_autocast_enabled: {keyword: device_type, other_arguments: 1}
 
@@ -69,6 +71,8 @@ packages:
   transformer_engine: torch.nn, with torch.amp
   triton: PyTorch's own ops, or the triton-ascend build
   xformers: scaled_dot_product_attention, or torch_npu.npu_fusion_attention
+# A check names any of them whose absence ends the script, and these even if the script goes on without them.
+missed_if_absent: apex bitsandbytes cuda cupy flash_attn flashinfer pycuda triton xformers
 
 # Functions that reach one aten overload whatever their arguments. aten.yaml says what becomes of that.
 calls:

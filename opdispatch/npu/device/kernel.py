@@ -18,13 +18,13 @@ from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped
 from opdispatch.npu.mapping.upgrades import add_upgrades
 from opdispatch.npu.mapping.verdicts import Verdict, judge
 from opdispatch.npu.torch_internals import Memory
-from opdispatch.reports import sites
+from opdispatch.reports import line_trace, sites
 from opdispatch.reports.session import Note, Session
 
 
 def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
     session = state.current_session()  # tensors outlast a check, so there may be none
-    with torch_internals.no_torch_function(), torch_internals.no_autocast():
+    with line_trace.paused(), torch_internals.no_torch_function(), torch_internals.no_autocast():
         state.note_forward()
         call = AtenCall(aten, session.target if session else state.current_target(), args, kwargs)
         bad_overlap = overlap.refused_overlap(call)
