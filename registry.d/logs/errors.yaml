@@ -167,13 +167,14 @@ forms:
   - {start: call aclnn, then: '<op> (?:GetWorkspaceSize)? failed (?:, error code is <status>)?', role: opens,
      kind: failed_call}
   - {start: 'NPU function error:', then: '(?! call aclnn) (?:aclnn <op> [,(])? .{0,300}? error code is <status>',
-     gate: 'function error:', role: opens, kind: runtime}
+     role: opens, kind: runtime}
   - {start: 'NPU error, error code is', then: <status>, role: opens, kind: runtime}
   - {start: 'synchronize failed, error code', then: ':? (?P<status>\d{6})', role: opens, kind: runtime}
-  - {start: 'OPS function error:', gate: 'function error:', role: opens, kind: aclop,
+  - {start: 'OPS function error:', role: opens, kind: aclop,
      then: '(?! Hccl | call aclnn) (?:aclnn)? <op> , error code is <status>'}
-  - {start: 'function error:', role: opens, kind: collective,
-     then: '(?P<op>[Hh]ccl\w{1,40}?) (?:\(.{0,300}?)? , error code is <status>'}
+  - {start: 'function error:', gate: 'function error: Hccl', role: opens, kind: collective,
+     then: '(?P<op>Hccl\w{1,40}?) (?:\(.{0,300}?)? , error code is <status>'}
+  - {start: 'HCCL function error:', then: '(?! Hccl) .{0,300}? error code is <status>', role: opens, kind: collective}
   - {start: NPU out of memory, role: opens, kind: memory}
   - {start: or aclnn, then: '<op> GetWorkspaceSize not in libopapi', role: opens, kind: missing_op,
      follows: word}
