@@ -136,8 +136,9 @@ def test_the_round_trip_finds_exactly_what_was_planted(tmp_path):
     assert table_with(tmp_path / "chip.yaml", PLANTED_OPS) == table_with(tmp_path / "planted.yaml", PLANTED_OPS)
 
 
-def test_with_nothing_planted_every_op_agrees(tmp_path, full):
+def test_with_nothing_planted_every_op_agrees(tmp_path, full, monkeypatch):
     torch = pytest.importorskip("torch")
+    monkeypatch.setattr("opdispatch.npu.device.recording.advised", lambda note, *_: note)  # slow, and unread here
     probe = runpy.run_path(str(written(tmp_path)))
     attempt = probe["attempt"]
     dtypes = probe["DTYPES"] if full else ["int16", "float32"]

@@ -13,7 +13,7 @@ from opdispatch.registry.releases.catalogue import catalogue
 from opdispatch.registry.scope import current_target
 from opdispatch.registry.target import Target
 
-_NOUN = "file of the probe's"
+_NOUN = "probe result"
 Name = Annotated[str, Field(max_length=200)]
 
 

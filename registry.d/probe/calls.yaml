@@ -22,8 +22,8 @@ arguments:
   AddRelu Complex Equal LeftShift RightShift LinalgCross Polar RReluWithNoise: T[2,3] T[2,3]
   LeftShifts InplaceFillDiagonal: T[2,3] 1
   ClampTensor LogSigmoidBackward: T[2,3] T[2,3] T[2,3]
-  DivMod: T[2,3] T[2,3] rounding_mode=floor
-  DivMods: T[2,3] 2 rounding_mode=floor
+  DivMod: T[2,3] T[2,3] rounding_mode=none
+  DivMods: T[2,3] 2 rounding_mode=none
   RoundDecimals: T[2,3] decimals=1
   IsInScalarTensor: 1 T[2,3]
   MaskedScale: T[2,3] uint8[2,3] 2.0
