@@ -194,6 +194,11 @@ def test_the_chip_spells_arguments_in_its_own_way(tmp_path):
     assert overlay_of(seen)[1] == {"ops": {"TanhBackward": {"accepts": {"grad_input": {"ascend910b": "-float16"}}}}}
 
 
+def test_an_argument_that_had_no_list_gets_one_that_spares_other_chips(tmp_path):
+    seen = saved(tmp_path, {"Div": {"int32": refusal("Div", "float32", "out")}})
+    assert overlay_of(seen)[1] == {"ops": {"Div": {"accepts": {"out": {"all": "any", "ascend910b": "-float32"}}}}}
+
+
 def test_an_op_that_fell_back_goes_to_the_host(tmp_path):
     torch = pytest.importorskip("torch")
     overlay_of(saved(tmp_path, {"Tan": {"bool": {"outcome": "host", "by": "tan"}, "int8": {"outcome": "accepted"}}}))

@@ -10,11 +10,14 @@ from opdispatch.planning.dtype_support import accepts, examples, plan_example
 from opdispatch.planning.pipeline import missing_ops
 from opdispatch.probing.calls import Call, function_of, overloads_by_op, probe_calls
 from opdispatch.probing.seen import Result, Seen
-from opdispatch.registry.facts import ByChip, Op
+from opdispatch.registry.facts import ByChip, DtypeList, Op
 from opdispatch.registry.target import Target
 
 Outcome = Literal["accepted", "refused", "host"]
 Results = Mapping[str, Result]  # by dtype
+
+
+_UNCHECKED: DtypeList = ByChip(((None, ("any",)),))
 
 
 class Change(NamedTuple):
@@ -42,7 +45,7 @@ class Comparison:
 def _amended(op: Op, changes: list[Change]) -> Op:
     lists = dict(op.accepts)
     for argument, word in changes:
-        lists[argument] = lists[argument].then(ByChip(((None, (word,)),)))
+        lists[argument] = lists.get(argument, _UNCHECKED).then(ByChip(((None, (word,)),)))
     return replace(op, accepts=lists)
 
 
@@ -52,7 +55,9 @@ def _plain_spelling(name: str) -> str:
 
 
 def _list_named(op: Op, argument: str | None) -> str | None:
-    return next((name for name in op.accepts if _plain_spelling(name) == _plain_spelling(argument or "")), None)
+    """The chip may check an argument for which we have no list yet."""
+    names = [*op.accepts, *op.signature.names, *op.signature.outputs] if op.family else op.accepts
+    return next((name for name in names if _plain_spelling(name) == _plain_spelling(argument or "")), None)
 
 
 def _widenings(op: Op, target: Target, values: list[object]) -> list[Change]:
@@ -87,7 +92,7 @@ def _removals(op: Op, target: Target, dtype: str, result: Result) -> list[Change
     if not accepts(op, target, dtype):
         return []
     if named:
-        return [Change(named, word)] if result.dtype in target.dtypes(op.accepts[named]) else []
+        return [Change(named, word)] if result.dtype in target.dtypes(op.accepts.get(named, _UNCHECKED)) else []
     if result.dtype != dtype:
         return []
     changes = [Change(name, word) for name in op.accepts]

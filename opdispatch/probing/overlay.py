@@ -8,15 +8,25 @@ from opdispatch.probing.comparison import Change, Comparison
 from opdispatch.registry.target import Target
 
 
-def _lists(changes: list[Change], chip: str) -> dict[str, Any]:
-    """Arguments with the same changes share a key."""
+def _lists(changes: list[Change], chip: str, listed: set[str]) -> dict[str, Any]:
+    """Arguments with the same changes share a key. One that is not `listed` yet starts from every dtype."""
     words: dict[str, list[str]] = {}
     for change in changes:
         words.setdefault(change.argument, []).append(change.word)
-    sharing: dict[str, list[str]] = {}
+    sharing: dict[tuple[str, bool], list[str]] = {}
     for argument, its_words in words.items():
-        sharing.setdefault(" ".join(its_words), []).append(argument)
-    return {" ".join(arguments): {chip: text} for text, arguments in sharing.items()}
+        sharing.setdefault((" ".join(its_words), argument in listed), []).append(argument)
+    return {
+        " ".join(arguments): {chip: text} if is_listed else {"all": "any", chip: text}
+        for (text, is_listed), arguments in sharing.items()
+    }
+
+
+def _entry(name: str, found: Comparison, target: Target) -> dict[str, Any]:
+    op = target.registry.op(name)
+    inherited = found.changes.get(op.twin_of or "", [])
+    listed = {*op.accepts, *(change.argument for change in inherited)}
+    return {"accepts": _lists(found.changes[name], target.arch.name, listed)}
 
 
 def overlay_text(found: Comparison, target: Target) -> str:
@@ -25,7 +35,7 @@ def overlay_text(found: Comparison, target: Target) -> str:
     if found.changes or found.on_host:
         content["source"] = f"a probe of {chip} under {target.release}"
     if found.changes:
-        content["ops"] = {op: {"accepts": _lists(changes, chip)} for op, changes in found.changes.items()}
+        content["ops"] = {op: _entry(op, found, target) for op in found.changes}
     if found.on_host:
         overloads = " ".join(f"+{overload}" for overload in dict.fromkeys(found.on_host))
         content["aten"] = {"lists": {"on_host": {chip: overloads}}}
