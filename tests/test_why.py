@@ -236,6 +236,90 @@ def test_a_new_error_is_found_among_endless_repeats(monkeypatch, separator):
     assert read_log(io.BytesIO(log.encode())).skimmed_repeats > 1000
 
 
+INT16 = NOT_DOUBLE.replace("DOUBLE", "INT16")
+
+
+@pytest.mark.parametrize(
+    ("repeated", "rare"),
+    [
+        ([refused("Gelu", NOT_DOUBLE), refused("Abs", INT16)], refused("Gelu", INT16)),
+        ([refused("Abs", INT16)], refused("Abs", INT16.replace("INT16", "INT32"))),
+        ([refused("Log2", INT16)], refused("Log10", INT16)),
+        ([refused("Cat", "x.dim is too large.")], refused("Cat", "x.shape is empty.")),
+        ([synchronised(507035)], synchronised(507015)),
+        (["Op Cast does not has any binary."], "Op Tril does not has any binary."),
+        ([f"{TRACEBACK}no such mode\n{TRAILER}"], f"{TRACEBACK}the stream is wrong\n{TRAILER}"),
+    ],
+    ids=["pairing", "width", "op", "wording", "code", "kernel", "exception"],
+)
+def test_a_cause_that_differs_little_is_found_among_repeats(monkeypatch, repeated, rare):
+    monkeypatch.setattr(passages, "BLOCK_BYTES", 4001)
+    monkeypatch.setattr(passages, "BLOCKS_READ_REGARDLESS", 2)
+    repeats = repeated * (60_000 // len("".join(repeated)))
+    reading = read_log(io.BytesIO("\n".join([*repeats, rare, *repeats]).encode()))
+    assert len(reading.incidents) == len(repeated) + 1
+    assert reading.skimmed_repeats
+    assert reading.is_complete
+
+
+@pytest.mark.parametrize("rare", [MEMORY, refused("Abs", NOT_DOUBLE), refused("Gelu", "dim 3 is out of range.")])
+def test_a_new_error_is_found_where_no_two_repeats_are_alike(monkeypatch, rare):
+    monkeypatch.setattr(passages, "BLOCK_BYTES", 16_001)
+    monkeypatch.setattr(passages, "BLOCKS_READ_REGARDLESS", 2)
+    names = map("".join, itertools.product("ghijklmnop", repeat=3))
+    logs = [f"request {name}: {refused('Gelu', NOT_DOUBLE)}" for name in names]
+    logs[700] = rare
+    reading = read_log(io.BytesIO("\n".join(logs).encode()))
+    assert (len(reading.incidents), reading.is_complete) == (2, True)
+
+
+def test_a_repeat_that_is_cut_before_its_reason_is_no_other_cause():
+    for logs in itertools.permutations([refused("Cat", "the list is empty."), new("Cat", 161002)]):
+        assert [cause["quote"] for cause in why("\n".join(logs))] == ["the list is empty."]
+
+
+def boxed(rows):
+    rows = wrapped(rows, 36).splitlines()
+    top = "╭─ Traceback (most recent call last) ──╮"
+    return "\n".join([top, *(f"│ {row:36} │" for row in rows), f"╰{'─' * 38}╯"])
+
+
+LIBRARY = "/usr/lib/python3.10/site-packages/torch/nn/functional.py"
+IPYTHON = "RuntimeError       Traceback (most recent call last)\n"
+LISTING = "      11 x = load()\n---> 12 y = step(x)\n\n"
+RICH = f"/home/li/net.py:12 in forward\n \n❱ 12 │   y = step(x)\n \n{LIBRARY}:9 in step\n \n❱ 9 return f(x)"
+
+
+@pytest.mark.parametrize(
+    ("traceback", "file"),
+    [
+        (boxed(RICH), "/home/li/net.py"),
+        (f"{IPYTHON}Cell In[7], line 12\n{LISTING}File {LIBRARY}:9, in step(x)\n----> 9 return f(x)", "Cell In[7]"),
+        (f"{IPYTHON}File ~/net.py:12, in forward(x)\n{LISTING}", "~/net.py"),
+        (f"{IPYTHON}<ipython-input-5-ab> in <module>\n{LISTING}{LIBRARY} in f(x)\n--> 9 g(x)", "<ipython-input-5-ab>"),
+    ],
+    ids=["rich", "cell", "file", "old cell"],
+)
+def test_the_line_in_a_traceback_of_rich_or_ipython(traceback, file):
+    log = f"{traceback}\nRuntimeError: {MEMORY}"
+    for text in (log, interleaved([log] * 2), wrapped(log, 40) if "╭" in log else log):
+        [cause] = why(text)
+        assert (cause["file"], cause["line"], cause["source"]) == (file, 12, "y = step(x)")
+    assert why(f"{traceback}\nKeyError: 3\nRuntimeError: {MEMORY}")[0]["line"] is None
+
+
+def test_the_line_of_a_warning():
+    warning = f":12: UserWarning: {FALLBACK.partition('Warning: ')[2]}\n  y = step(x)"
+    [cause] = why(interleaved([LIBRARY + warning, "/home/li/net.py" + warning]))
+    assert (cause["file"], cause["line"], cause["source"]) == ("/home/li/net.py", 12, "y = step(x)")
+    assert why(LIBRARY + warning)[0]["line"] is None
+
+
+def test_an_unknown_exception_is_not_set_aside_for_the_ranks_that_waited():
+    log = interleaved([f"{TRACEBACK}no such mode\n{TRAILER}", TRACEBACK + f"\n.\n.\n{synchronised(107020)}"])
+    assert "no such mode" in why(log)[0]["message"]
+
+
 @pytest.mark.parametrize("offset", range(5))
 def test_the_sieve_misses_no_word(offset):
     words = list(dict.fromkeys(form.sought for form in log_forms().forms))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from opdispatch.logs.sightings import Sighting
-from opdispatch.logs.tracebacks import HEADER, UserLine, traceback_before
+from opdispatch.logs.tracebacks import HEADER, UserLine, traceback_before, warned_line
 from opdispatch.logs.writers import Transcript
 from opdispatch.registry.log_forms import Kind, LogForms
 
@@ -22,6 +22,7 @@ class Incident:
     user_line: UserLine | None
     is_late: bool
     is_explained: bool  # false if all it has is a code that several causes share
+    has_reason: bool  # false if the log, or the passage, ends before the words that say why
     trailers: int
     line_number: int
     writers: set[bytes]
@@ -54,7 +55,8 @@ def _belongs(sighting: Sighting, parts: list[Sighting], transcript: Transcript, 
     if len([name for name in _kinds([*parts, sighting], facts) if facts.kinds[name].stands_alone]) > 1:
         return False
     same_form = [part for part in parts if part.form is sighting.form]
-    return all(part.fields.get(name) == sighting.fields.get(name) for part in same_form for name in ("dtype", "op"))
+    names = ("kernel",) if sighting.form.follows == "kernel" else ("dtype", "op")
+    return all(part.fields.get(name) == sighting.fields.get(name) for part in same_form for name in names)
 
 
 def _grouped(sightings: list[Sighting], transcript: Transcript, facts: LogForms) -> Iterator[list[Sighting]]:
@@ -101,20 +103,24 @@ def incidents(transcript: Transcript, sightings: list[Sighting], facts: LogForms
     for parts in _grouped(sightings, transcript, facts):
         names = _kinds(parts, facts)
         name = next(name for name in facts.kinds if name in names)
-        kind, quote, user_line = facts.kinds[name], _best_quote(parts, name), None
+        kind, quote = facts.kinds[name], _best_quote(parts, name)
         is_late = any(facts.kinds[each].is_late for each in names)
-        if not kind.is_warning:
+        if kind.is_warning:
+            user_line = warned_line(transcript, parts[0].start, facts.library_paths)
+        else:
             user_line, exception = traceback_before(transcript, previous_end, parts[0].start, facts.library_paths)
             previous_end = parts[-1].end
             if exception and kind.after_exception:
                 kind, quote = facts.kinds[kind.after_exception], exception
+        is_explained = kind.stands_alone or any(part.form.kind == name for part in parts)
         yield Incident(
             kind=kind,
             fields=_fields(parts, name, facts),
             quote=quote,
             user_line=None if is_late else user_line,
             is_late=is_late,
-            is_explained=kind.stands_alone or any(part.form.kind == name for part in parts),
+            is_explained=is_explained,
+            has_reason=is_explained or any(part.form.quotes for part in parts),
             trailers=len([part for part in parts[1:] if part.form.role == "trails"]),
             line_number=transcript.line_number(parts[0].start),
             writers={transcript.writer},

@@ -36,6 +36,8 @@ def _fields_agree(first: Incident, second: Incident) -> bool:
 def _is_repeat(first: Incident, second: Incident) -> bool:
     if first.kind is not second.kind or not _fields_agree(first, second):
         return False
+    if not first.has_reason or not second.has_reason:
+        return True
     shorter, longer = sorted((_wording(first), _wording(second)), key=len)
     return not first.kind.differs_by_text or longer.startswith(shorter)  # one may be cut short
 
@@ -66,7 +68,9 @@ def _merge(kept: Incident, repeat: Incident) -> None:
     kept.is_late = (kept.is_late or repeat.is_late) and kept.user_line is None
     kept.writers |= repeat.writers
     if repeat.is_explained and not kept.is_explained:
-        kept.quote, kept.is_explained = repeat.quote, True
+        kept.quote, kept.is_explained, kept.has_reason = repeat.quote, True, True
+    elif repeat.has_reason and not kept.has_reason:
+        kept.quote, kept.has_reason = repeat.quote, True
 
 
 def _add(reading: Reading, incident: Incident) -> None:
@@ -112,5 +116,5 @@ def read_log(log: IO[bytes]) -> Reading:
     if not reading.incidents:
         return Reading()
     reading.skimmed_repeats = skimmer.repeats
-    reading.is_complete = reading.is_complete and not skimmer.is_overwhelmed
+    reading.is_complete = reading.is_complete and not skimmer.memory.is_overwhelmed
     return reading

@@ -12,6 +12,7 @@ from opdispatch.registry.log_forms import LogForms
 
 WRAP_WIDTHS = range(40, 401)
 COMMON_SHARE = 0.25  # of the lines, with which a doubtful prefix counts
+_BOX_EDGES = tuple(edge.encode() for edge in "╮│╯")  # Rich's rows fill the width, and are whole
 _IS_KEPT = bytes(byte not in IGNORED_BYTES for byte in range(256))
 
 # What a repr, JSON or syslog made of the text, and what log collectors add after it.
@@ -123,5 +124,5 @@ def transcripts(passage: bytes, facts: LogForms) -> list[Transcript]:
         if writer:
             current = by_writer[writer] = by_writer.get(writer) or Transcript(writer)
         current.add(content, number, continues=is_wrapped and content == line)
-        is_wrapped = wrap_width is not None and _width(line) == wrap_width
+        is_wrapped = wrap_width is not None and _width(line) == wrap_width and not line.endswith(_BOX_EDGES)
     return list(by_writer.values())

@@ -89,7 +89,7 @@ kinds:
     says: a collective failed or timed out, and the facts cannot explain why
     fix: Read the logs of the other ranks, since one that died or fell behind makes the rest fail. If none did, check
       the network between the cards, and HCCL_CONNECT_TIMEOUT.
-    depth: 3
+    depth: 2
     stands_alone: true
   late_copy:
     says: an earlier op failed and surfaced late, so the log names a later op; the facts cannot explain it
@@ -107,7 +107,7 @@ kinds:
     fix: *look_closer
     is_vague: true
   late:
-    says: an error surfaced late, and the facts cannot explain it
+    says: a queued call failed, and the facts cannot explain why
     fix: Run again with ASCEND_LAUNCH_BLOCKING=1, so that the traceback shows the failing line, and give that log to
       `opdispatch why`.
     depth: 1
@@ -121,12 +121,12 @@ kinds:
   unrecognised:
     says: torch_npu raised an error that the facts cannot explain
     fix: Start from the exception's own words. `opdispatch check` tries the script without a chip.
-    depth: 2
+    depth: 1
     differs_by_text: true
   trailer:
     says: the log has only the trailer of an error, which the facts cannot explain
     fix: Read the lines above it, or give `opdispatch why` the whole log.
-    depth: 4
+    depth: 3
     after_exception: unrecognised
   host_fallback:
     says: the op ran on the host, with a copy each way
