@@ -43,6 +43,14 @@ def built_in_registry():
         registry.install(before)
 
 
+@pytest.fixture(autouse=True)
+def default_formats():
+    """As in torch_npu, this switch holds for the whole process."""
+    yield
+    if state := sys.modules.get("opdispatch.npu.state"):
+        state.device.config.allow_internal_format = None
+
+
 @pytest.fixture
 def full(request):
     return request.config.getoption("--full")

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from torch import nn
 
 import opdispatch as od
 from opdispatch.npu.allocator import Allocator
+from opdispatch.output.text import size_text
 from opdispatch.registry.scope import current_target
 
 MIB = 1 << 20
@@ -129,15 +131,25 @@ def test_segments_past_the_limit_are_a_caveat():
     assert not report.findings and any("segments" in caveat.text for caveat in report.runs[0].caveats)
 
 
-def parts_of(report):
-    run = report.runs[0]
-    assert sum(vars(run.peak_parts).values()) == run.peak_bytes and run.peak_parts.other >= 0
-    return run.peak_parts
+@pytest.fixture
+def parts_of():
+    """A report's parts, less what earlier tests left on the device: PyTorch may never free FSDP1's parameters."""
+    with od.check() as earlier:
+        nbytes(1)
+    left = vars(earlier.runs[0].peak_parts)
+
+    def own_parts(report):
+        run = report.runs[0]
+        parts = vars(run.peak_parts)
+        assert sum(parts.values()) == run.peak_bytes and run.peak_parts.other >= 0
+        return SimpleNamespace(**{name: size - left[name] for name, size in parts.items()})
+
+    return own_parts
 
 
 @pytest.mark.parametrize("compute", ["torch", "none"])
 @pytest.mark.parametrize("options", [{"foreach": False}, {"foreach": True}, {"fused": True}])
-def test_the_parts_of_a_first_step_with_accumulation(compute, options):
+def test_the_parts_of_a_first_step_with_accumulation(compute, options, parts_of):
     def train():
         model = layers().npu()
         optimiser = torch.optim.AdamW(model.parameters(), **options)
@@ -151,10 +163,12 @@ def test_the_parts_of_a_first_step_with_accumulation(compute, options):
     parts = parts_of(report)
     assert parts.parameters == parts.gradients == 4 * LAYER
     assert parts.optimiser == pytest.approx(8 * LAYER, abs=4 * 512)  # a fused one counts its steps on the device
-    assert "parameters 1.0 MiB, gradients 1.0 MiB, optimiser state 2.0 MiB" in " ".join(str(report).split())
+    sizes = {name: size_text(size) for name, size in vars(report.runs[0].peak_parts).items()}
+    line = "parameters {parameters}, gradients {gradients}, optimiser state {optimiser}".format(**sizes)
+    assert line in " ".join(str(report).split())
 
 
-def test_what_comes_after_the_peak_is_no_part_of_it():
+def test_what_comes_after_the_peak_is_no_part_of_it(parts_of):
     with od.check() as report:
         model = layers().npu()
         nbytes(64 * MIB)
@@ -164,7 +178,7 @@ def test_what_comes_after_the_peak_is_no_part_of_it():
     assert (parts.parameters, parts.gradients, parts.optimiser) == (4 * LAYER, 0, 0)
 
 
-def test_copied_and_tied_weights_of_a_model_that_is_gone():
+def test_copied_and_tied_weights_of_a_model_that_is_gone(parts_of):
     with od.check() as report:
         with torch.device("npu"):
             model = layers()
@@ -175,7 +189,7 @@ def test_copied_and_tied_weights_of_a_model_that_is_gone():
     assert parts_of(report).parameters == 6 * LAYER
 
 
-def test_the_parts_of_a_sharded_model_are_its_shards():
+def test_the_parts_of_a_sharded_model_are_its_shards(parts_of):
     from torch.distributed.fsdp import fully_shard
     from torch.testing._internal.distributed.fake_pg import FakeStore
 

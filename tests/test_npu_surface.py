@@ -8,13 +8,6 @@ import torch
 from torch import nn
 
 import opdispatch as od
-from opdispatch.npu import state
-
-
-@pytest.fixture(autouse=True)
-def default_formats():
-    yield
-    state.device.config.allow_internal_format = None
 
 
 def ones(*shape):

@@ -87,10 +87,7 @@ def test_no_upgrade_is_offered_where_none_helps():
 def test_no_upgrade_is_offered_for_an_aclop_path_that_the_script_chose():
     def with_private_formats():
         torch.npu.config.allow_internal_format = True
-        try:
-            convolution()
-        finally:
-            torch.npu.config.allow_internal_format = None
+        convolution()
 
     assert "upgrade" in fixes("not_modelled", convolution, release="7.3.0")[0]
     assert "upgrade" not in fixes("not_modelled", with_private_formats, release="7.3.0")[0]

@@ -160,6 +160,11 @@ def distributed_table(after_new_group: Callable[[], None]) -> list[Patch]:
         Patch([distributed.RENDEZVOUS], creation.meeting_nobody, "under --world-size there is nobody to wait for"),
         Patch([distributed.UNPICKLER], lone_rank.unpickling, "under --world-size no object comes from another rank"),
         Patch(
+            on(dist, "broadcast_object_list", "scatter_object_list"),
+            lone_rank.sharing_objects,
+            "nor does such an object's length",
+        ),
+        Patch(
             on(sys.modules["torch.multiprocessing.spawn"], "start_processes")
             + on(torch.multiprocessing, "start_processes"),
             creation.spawning_first_rank,

@@ -11,6 +11,10 @@ from opdispatch.npu import state
 Function = Callable[..., Any]
 
 
+def _no_other_rank() -> Exception:
+    return state.not_simulated("an object from another rank, under --world-size,")
+
+
 def unpickling(original: Function) -> Function:
     """For the function that reads an object that a collective delivered."""
 
@@ -20,10 +24,24 @@ def unpickling(original: Function) -> Function:
             return original(*args, **kwargs)
         except (EOFError, pickle.UnpicklingError):
             if state.world_size():
-                raise state.not_simulated("an object from another rank, under --world-size,") from None
+                raise _no_other_rank() from None
             raise
 
     return unpickle
+
+
+def sharing_objects(original: Function) -> Function:
+    """For a collective with a source. From another rank no length arrives, and PyTorch would use unwritten memory."""
+    signature = inspect.signature(original)
+
+    @functools.wraps(original)
+    def share(*args: Any, **kwargs: Any) -> Any:
+        arguments = signature.bind(*args, **kwargs).arguments
+        if state.world_size() and (arguments.get("src") or arguments.get("group_src")):
+            raise _no_other_rank()
+        return original(*args, **kwargs)
+
+    return share
 
 
 def checkpointing_alone(original: Function) -> Function:
