@@ -20,6 +20,7 @@ from typing import Any
 from opdispatch.checking import real_torch_npu
 from opdispatch.checking.link import Link
 from opdispatch.checking.updates import Sender
+from opdispatch.core.import_hooks import Execute, ExecutionHook
 from opdispatch.registry.porting import porting
 from opdispatch.registry.scope import current_target
 from opdispatch.reports import line_trace, sites
@@ -134,12 +135,11 @@ class Child:
         self.started().add(Note("porting", message, fix), site=site)
 
 
-class AfterTorch:
+class AfterTorch(ExecutionHook):
     """An import hook, so that the script imports torch itself, in whatever environment it has set by then."""
 
     def __init__(self, child: Child) -> None:
         self.child = child
-        self.is_searching = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in ("torch", "torch_npu") or self.is_searching or "torch" in sys.modules:
@@ -147,21 +147,12 @@ class AfterTorch:
         if name == "torch_npu":
             importlib.import_module("torch")
             return importlib.util.find_spec(name)
-        self.is_searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self.is_searching = False
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
+        return self.wrapped_spec(name)
 
-            def execute_then_simulate(module: ModuleType) -> None:
-                with line_trace.paused(), real_torch_npu.not_autoloaded():
-                    execute(module)
-                    self.child.simulate()
-
-            spec.loader.exec_module = execute_then_simulate  # type: ignore[method-assign]
-        return spec
+    def execute(self, original: Execute, module: ModuleType) -> None:
+        with line_trace.paused(), real_torch_npu.not_autoloaded():
+            original(module)
+            self.child.simulate()
 
 
 class _MissingImports:

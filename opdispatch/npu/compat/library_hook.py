@@ -1,39 +1,27 @@
 """Patching a library once the script has imported it, so that a script which does not pays nothing."""
 
 import contextlib
-import importlib.util
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from opdispatch.core.import_hooks import Execute, ExecutionHook
 from opdispatch.npu.compat import lightning
 from opdispatch.registry.libraries import libraries
 
 
-class _AfterImport:
+class _AfterImport(ExecutionHook):
     def __init__(self, patches: contextlib.ExitStack) -> None:
         self._patches = patches
-        self._is_searching = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in libraries().lightning.connectors or self._is_searching:
-            return None
-        self._is_searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._is_searching = False
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
+        return self.wrapped_spec(name) if name in libraries().lightning.connectors else None
 
-            def execute_then_patch(module: ModuleType) -> None:
-                execute(module)
-                lightning.patch(name, self._patches)
-
-            spec.loader.exec_module = execute_then_patch  # type: ignore[method-assign]
-        return spec
+    def execute(self, original: Execute, module: ModuleType) -> None:
+        original(module)
+        lightning.patch(module.__name__, self._patches)
 
 
 @contextlib.contextmanager
