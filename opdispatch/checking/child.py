@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from opdispatch.checking import real_torch_npu
+from opdispatch.checking import real_torch_npu, uncaught
 from opdispatch.checking.link import Link
 from opdispatch.checking.updates import Sender
 from opdispatch.core.import_hooks import Execute, ExecutionHook
@@ -205,5 +205,6 @@ def _explain_uncaught(child: Child) -> None:
 def watch_imports(child: Child) -> None:
     sys.meta_path[:] = [AfterTorch(child), *sys.meta_path, _MissingImports(child)]
     _explain_uncaught(child)
+    atexit.register(uncaught.send, child.link)
     if "torch" in sys.modules:  # a .pth file has imported it
         child.simulate()

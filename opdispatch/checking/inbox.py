@@ -7,16 +7,18 @@ import secrets
 import selectors
 import socket
 import sys
+from collections import deque
 from typing import Any
 
 from opdispatch.checking.updates import Received
-from opdispatch.reports.model import Finding, Gap, GapCause, Run, merged
+from opdispatch.reports.model import Finding, Gap, GapCause, Run, Uncaught, merged
 from opdispatch.reports.sites import encodable
 from opdispatch.traces import Trace
 
 READ_BYTES = 1 << 20
 LONGEST_COMMAND = 200  # characters that a gap keeps
 MOST_GAPS = 20
+MOST_EXCEPTIONS = 5
 
 
 def _listener() -> socket.socket:
@@ -31,6 +33,7 @@ class Inbox:
     def __init__(self) -> None:
         self.joined: set[int] = set()  # process ids
         self.gaps: list[Gap] = []
+        self.exceptions: deque[Uncaught] = deque(maxlen=MOST_EXCEPTIONS)
         self.lines_run: dict[str, set[int]] = {}  # by loaded file, of the lines that a scan would report
         self._received: dict[tuple[int, int], Received] = {}
         self._secret = secrets.token_hex(16).encode()  # other users of the machine can connect too
@@ -100,6 +103,9 @@ class Inbox:
         elif subject == "lines":
             file, lines = content
             self.lines_run.setdefault(file, set()).update(lines)
+        elif subject == "uncaught":
+            if content not in self.exceptions:  # ranks often fail alike
+                self.exceptions.append(content)
         elif subject == "unchecked":
             self.add_gap(*content)
         else:

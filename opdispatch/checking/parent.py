@@ -154,6 +154,8 @@ def _run_once(arguments: Sequence[str], choice: Choice, options: Options) -> tup
         run.last_seen = None
     run.exit_status = family.script.returncode
     run.gaps = inbox.gaps
+    if outcome == "failed":
+        run.exceptions = list(inbox.exceptions)
     findings += unreached.findings(inbox.lines_run, findings, choice.target)
     choice.enter_in(run)
     run.world_size = options.world_size

@@ -40,6 +40,7 @@ def _not_an_option(text: str) -> str:
 def _launch_json(launch: Launch) -> dict[str, Any]:
     """As in a trace file, attributes and formats are left out where they say nothing."""
     data = dataclasses.asdict(launch)
+    del data["findings"]  # only a check has any
     for spec in data["inputs"] + data["outputs"]:
         if spec["format"] == PLAIN_FORMAT:
             del spec["format"]

@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -108,6 +108,8 @@ class Launch:
     blocks: int | None = None  # and how many blocks the kernel ran in
     estimate_ns: int | None = None  # the time model's, which never stands in duration_ns
     soc: str | None = None  # the chip's variant, once an estimate was asked for
+    # In a check's own trace, the identities of the findings that are about it. No file keeps them.
+    findings: tuple[Hashable, ...] = field(default=(), repr=False)
 
     @property
     def nbytes(self) -> int:

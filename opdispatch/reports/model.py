@@ -72,6 +72,11 @@ class Finding:
     chips: list[str] = field(default_factory=list)  # on which the call does not give this finding
     origin: Place | None = None  # where the tensors of `dtype` came from
 
+    @property
+    def identity(self) -> Hashable:
+        """The same in each process that meets it."""
+        return _cause(self), self.code, self.line, self.library, self.backward
+
 
 @dataclass(frozen=True)
 class Unread:
@@ -93,6 +98,15 @@ class Gap:
 
     cause: GapCause
     command: str = ""  # of the process, where it is known
+
+
+@dataclass(frozen=True)
+class Uncaught:
+    """An exception that ended a process."""
+
+    message: str  # with its class, as Python prints it
+    place: Place | None = None  # the innermost line of the user's
+    traceback: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,6 +144,7 @@ class Run:
     soc: str | None = None  # the variant that estimates are for; None for a chip with no measurements
     estimate_ns: int | None = None  # of all launches, and of host fallbacks' transfers
     unestimated_launches: int = 0
+    exceptions: list[Uncaught] = field(default_factory=list)  # of a run that failed, in the order of their coming
 
 
 def _cause(finding: Finding) -> Hashable:
@@ -205,8 +220,7 @@ def merged(arch: str, parts: Iterable[Report]) -> tuple[list[Finding], Run]:
     total = Run(arch)
     for part in parts:
         for finding in part.findings:
-            key = (_cause(finding), finding.code, finding.line, finding.library, finding.backward)
-            kept = findings.setdefault(key, finding)
+            kept = findings.setdefault(finding.identity, finding)
             if kept is not finding:
                 kept.count += finding.count
                 kept.bytes += finding.bytes

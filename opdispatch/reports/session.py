@@ -150,6 +150,9 @@ class Session:
     def has(self, note: Note, aten: str | None, site: sites.Site) -> bool:
         return _identity(note, aten, site) in self._findings
 
+    def finding(self, note: Note, aten: str | None, site: sites.Site) -> Finding:
+        return self._findings[_identity(note, aten, site)]
+
     def add(self, note: Note, aten: str | None = None, site: sites.Site | None = None) -> None:
         """Count a finding. A strict check then raises or warns, as the chip would."""
         site = site or sites.here()

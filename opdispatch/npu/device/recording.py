@@ -1,14 +1,16 @@
 """Entering a call in the open check: its findings, its launches and the memory in use."""
 
 import time
+from collections.abc import Sequence
 
 import torch
 
 from opdispatch.core.errors import ALLOCATION_FAILED, DispatchError
-from opdispatch.core.specs import Timing
+from opdispatch.core.specs import Launch, Timing
 from opdispatch.npu import peak_parts, state
 from opdispatch.npu.allocator import allocator
 from opdispatch.npu.device.advice import advised
+from opdispatch.npu.device.blame import blamed_launches
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.costs import add_costs
 from opdispatch.npu.mapping.verdicts import Verdict
@@ -86,11 +88,11 @@ def _note_jit_compile(session: Session) -> None:
         session.add(Note("porting", message, fix, code="jit_compile"), site=state.site())
 
 
-def _add_launches(trace: Trace, verdict: Verdict, start_ns: int, end_ns: int) -> None:
+def _add_launches(trace: Trace, by_call: Sequence[Sequence[Launch]], start_ns: int, end_ns: int) -> None:
     """The aten call was timed as a whole, and its last aclnn call carries that time."""
-    if not verdict.launches:
+    if not by_call:
         return
-    *earlier, last = verdict.launches
+    *earlier, last = by_call
     for launches in earlier:
         trace._record(launches, [])
     trace._record(last, [Timing(tuple(range(len(last))), start_ns, end_ns - start_ns)])
@@ -112,9 +114,10 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int, call: A
         message = "this call takes the aclop path, which raises while a graph is captured"
         session.add(Note("refused", message, "make this call outside the graph"), name, state.site())
     for trace in open_traces.get():
-        _add_launches(trace, verdict, start_ns, end_ns)
+        _add_launches(trace, verdict.launches, start_ns, end_ns)
     if session.trace:
-        _add_launches(session.trace, verdict, start_ns, end_ns)
+        launches = blamed_launches(session, name, verdict, site) if verdict.notes else verdict.launches
+        _add_launches(session.trace, launches, start_ns, end_ns)
     note_memory(session, verdict.workspace, verdict.padding)
     if session.after_call:
         session.after_call()

@@ -17,6 +17,7 @@ from opdispatch.registry.target import Target
 from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.model import Coverage
 from opdispatch.reports.session import Note
+from opdispatch.reports.sites import Site
 
 
 class Cost(NamedTuple):
@@ -35,6 +36,7 @@ class Verdict:
     largest_float: int = 0  # elements in the largest floating result
     is_refused: bool = False
     takes_aclop: bool = False  # any launches are those that aclnn would have made
+    blamed: dict[Site, list[Sequence[Launch]]] = field(default_factory=dict, init=False)  # kept by device/blame.py
     is_reusable: bool = True  # no shape in it came from the data
     is_runnable: bool = False  # one of its calls gives the aten op's results, and our kernels can compute that one
     cost: Cost | None = None  # set when it is first recorded, on a chip that has a time model
