@@ -42,14 +42,18 @@ def _row_kernel(load: LoadLanes, store: StoreFormula) -> Callable[..., None]:
     return rows
 
 
+def _pitch(edge: int, itemsize: int) -> int:
+    """The elements from one column of a tile to the next: so many that a row's fall into different banks."""
+    return edge + max(1, BANK_BYTES // itemsize)
+
+
 @functools.cache
 def _tile_kernel(load: LoadLanes, store: StoreFormula, staged: int, edge: int, threads: int) -> Callable[..., None]:
     """Input number `staged` is read down its columns into shared memory, and reaches the formula by value."""
     itemsize = ITEMSIZE[load.dtypes[staged]]
     load_staged = Load(itemsize)
     code_type = getattr(types, CODES[itemsize])
-    pitch = edge + max(1, BANK_BYTES // itemsize)  # so that a row's elements fall into different banks
-    tile_size = edge * pitch
+    pitch = _pitch(edge, itemsize)
     after_staged = staged + 1
 
     def read_column(state: Any, position: int) -> Any:
@@ -79,7 +83,8 @@ def _tile_kernel(load: LoadLanes, store: StoreFormula, staged: int, edge: int, t
     fill, drain = sweeper(read_column, stage), sweeper(read_row, write)
 
     def tiles(addresses: Any, sizes: Any, strides: Any, count: int, across: Any, down: Any, extents: Any) -> None:
-        tile = cuda.shared.array(tile_size, code_type)
+        # Sized at the launch. Numba's simulator can give each thread its own copy of an array of fixed size.
+        tile = cuda.shared.array(0, code_type)
         thread = np.int64(cuda.threadIdx.x)
         for number in range(np.int64(cuda.blockIdx.x), count, cuda.gridDim.x):
             band = quotient(number, sizes[0])
@@ -127,7 +132,8 @@ class _Pass:
         sizes, strides, count = walk_of([across.in_steps_of(edge), down.in_steps_of(edge), *outer])
         params = (sizes, strides, count, across.strides, down.strides, (across.size, down.size))
         kernel = _tile_kernel(load, self.store, staged, edge, self.limits.threads)
-        return KernelCall(kernel, min(count, self.limits.blocks), params)
+        itemsize = self.operands[staged].itemsize
+        return KernelCall(kernel, min(count, self.limits.blocks), params, edge * _pitch(edge, itemsize) * itemsize)
 
     def _in_rows(self, placings: tuple[Placing, ...]) -> KernelCall:
         inner, *outer = self.axes
