@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,13 +32,18 @@ LEGEND = (
 def estimate(file: File, output: Output, soc: SocName = None, overlays: RegistryFiles = None) -> None:
     """Write the same trace, with the time that each launch would take on the chip."""
     from opdispatch.traces import estimates, storage
+    from opdispatch.traces.summary import Tally
+    from opdispatch.traces.table import table_of
     from opdispatch.traces.views import estimate_lines
 
     files.require_writable([output], spared=[file])
     trace, facts = opdispatch.Trace.load(file), registry.current()
-    trace.launches = estimates.estimated(trace.launches, facts, estimates.model_for(trace, facts, soc))
-    storage.save(trace, output, with_estimates=True)
-    lines = list(estimate_lines(trace.launches)) or ["No estimates: the time model is for no chip of this trace."]
+    table = table_of(trace)
+    kinds = estimates.estimated(table.kinds, facts, estimates.model_for(table.kinds, facts, soc))
+    table = replace(table, kinds=kinds)
+    storage.save(opdispatch.Trace._of_table(table, trace.clock, trace.transfers), output, with_estimates=True)
+    tallies = list(map(Tally, kinds, table.counts()))
+    lines = list(estimate_lines(tallies)) or ["No estimates: the time model is for no chip of this trace."]
     show(*map(plain, lines), width=PROSE_WIDTH)
 
 

@@ -61,22 +61,22 @@ def show(
 ) -> None:
     """Sum up where a trace's time and bytes went, or list its launches."""
     from opdispatch.traces import filters, parts
-    from opdispatch.traces.summary import spans
+    from opdispatch.traces.spans import spans_of
+    from opdispatch.traces.table import table_of
     from opdispatch.traces.views import launch_rows, summary_view, transfers_view
 
     groupings = _groupings(by)
     (trace,) = parts.selected([opdispatch.Trace.load(file)], device, step)
-    archs = filters.recorded_names(arch, trace, registry.current()) if arch else []
-    kept = filters.Filter(op or (), kernel or (), core or (), archs, only_hidden=hidden).apply(trace)
-    if listed:
-        _print(aligned(launch_rows(kept, trace.clock)))
-        _print(map(str, trace.transfers))
-        return
-    if 0 < len(kept) <= LISTED_UP_TO:
-        _print([*aligned(launch_rows(kept, trace.clock)), ""])
-    times = spans(trace.launches)
-    timed = [(launch, times[number - 1]) for number, launch in kept]
-    show_views(*summary_view(timed, trace.clock, groupings), *transfers_view(trace.transfers))
+    launches = table_of(trace)
+    archs = filters.recorded_names(arch, launches, registry.current()) if arch else []
+    positions = filters.Filter(op or (), kernel or (), core or (), archs, only_hidden=hidden).apply(launches)
+    kept = launches if len(positions) == len(launches) else launches.take(positions)
+    if listed or 0 < len(kept) <= LISTED_UP_TO:
+        _print(aligned(launch_rows(list(zip((positions + 1).tolist(), kept, strict=True)), trace.clock)))
+        _print(map(str, trace.transfers) if listed else [""])
+    if not listed:
+        duration_ns = spans_of(launches).duration_ns[positions]
+        show_views(*summary_view(kept, duration_ns, trace.clock, groupings), *transfers_view(trace.transfers))
 
 
 @app.command()
@@ -114,13 +114,14 @@ def import_(
 ) -> None:
     """Turn a real chip's profile into a trace. The file does not name the chip, so --arch may."""
     from opdispatch.traces import parts, profile_import
+    from opdispatch.traces.table import table_of
     from opdispatch.traces.views import import_view
 
     files.require_writable([output], spared=[file])
     imported = profile_import.read(file, registry.current(), arch)
     (trace,) = parts.selected([imported.trace], device, step)
     trace.save(output)
-    show_views(*import_view(imported, trace.launches))
+    show_views(*import_view(imported, table_of(trace)))
 
 
 @app.command()
@@ -138,6 +139,7 @@ def diff(
     from opdispatch.traces import parts
     from opdispatch.traces.diff import compare
     from opdispatch.traces.misses import misses
+    from opdispatch.traces.table import table_of
     from opdispatch.traces.views import change_lines, difference_view, misses_view, several_view
 
     if soc is not None:
@@ -155,4 +157,4 @@ def diff(
         show_views(*difference_view(difference), *(misses_view(missed) if missed else ()))
     if not listed:
         for trace in traces:
-            show_views(*several_view(trace.launches))
+            show_views(*several_view(table_of(trace)))

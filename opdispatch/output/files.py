@@ -1,7 +1,6 @@
 """Users' files: writing them so that a failure loses nothing, and reading them with clear errors."""
 
 import contextlib
-import json
 import os
 import re
 import secrets
@@ -63,13 +62,14 @@ def replacing(path: str | os.PathLike[str], binary: bool = False) -> Iterator[IO
         raise DispatchError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_json_list(file: IO[str], items: Iterable[Any]) -> None:
-    """An item to a line, without holding them all in memory."""
+def write_json_list(file: IO[str], blocks: Iterable[list[str]]) -> None:
+    """Items that are JSON already, one to a line. They come some at a time, so that not all are in memory."""
     file.write("[")
-    separator = ""
-    for item in items:
-        file.write(f"{separator}\n{json.dumps(item)}")
-        separator = ","
+    separator = "\n"
+    for items in blocks:
+        file.write(separator)
+        separator = ",\n"
+        file.write(separator.join(items))
     file.write("\n]")
 
 

@@ -8,15 +8,14 @@ from opdispatch.core.specs import Launch
 from opdispatch.output import progress
 from opdispatch.registry.facts import Registry
 from opdispatch.timing.model import TimeModel, architecture_of, time_model
-from opdispatch.traces.model import Trace
 
 
-def model_for(trace: Trace, facts: Registry, soc: str | None) -> TimeModel | None:
-    """For `soc`, or else the variant of the trace's earlier estimates, or else its first chip with measurements."""
-    soc = soc or next((launch.soc for launch in trace.launches if launch.soc in facts.timing().socs), None)
+def model_for(launches: Sequence[Launch], facts: Registry, soc: str | None) -> TimeModel | None:
+    """For `soc`, or else the variant of their earlier estimates, or else their first chip with measurements."""
+    soc = soc or next((launch.soc for launch in launches if launch.soc in facts.timing().socs), None)
     if soc is not None:
         return time_model(facts, architecture_of(facts, soc).name, soc)
-    names = dict.fromkeys(launch.arch or facts.default_architecture for launch in trace.launches)
+    names = dict.fromkeys(launch.arch or facts.default_architecture for launch in launches)
     models = (time_model(facts, name) for name in names if name in facts.architectures)
     return next(filter(None, models), None)
 

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+import numpy as np
+
 from opdispatch.core.errors import unknown
 from opdispatch.core.specs import Core, Launch
 from opdispatch.registry.facts import Registry
-from opdispatch.traces.model import Trace
+from opdispatch.traces.columns import Column
+from opdispatch.traces.table import LaunchTable
 
 CORES = get_args(Core)
 
 
-def recorded_names(archs: Sequence[str], trace: Trace, facts: Registry) -> list[str]:
+def recorded_names(archs: Sequence[str], launches: LaunchTable, facts: Registry) -> list[str]:
     """These chips as a trace names them. It may have one that only its maker's overlay knows."""
-    recorded = {launch.arch for launch in trace.launches}
+    recorded = {kind.arch for kind in launches.kinds}
     return [name if name in recorded else facts.architecture(name).name for name in archs]
 
 
@@ -33,14 +36,14 @@ class Filter:
             if name.lower() not in map(str.lower, CORES):
                 raise unknown("core", name, CORES)
 
-    def apply(self, trace: Trace) -> list[tuple[int, Launch]]:
-        """The launches that pass, each with its number in the trace, from 1."""
-        kept = list(enumerate(trace.launches, 1))
-        if self.only_hidden:
-            kept = [(number, launch) for number, launch in kept if launch.hidden]
+    def apply(self, launches: LaunchTable) -> Column:
+        """The positions of the launches that pass."""
         by_field = {"op": self.ops, "kernel": self.kernels, "core": self.cores, "arch": self.archs}
-        for field, names in by_field.items():
-            wanted = {name.lower().removeprefix("aclnn") for name in names}
-            if wanted:
-                kept = [(number, launch) for number, launch in kept if str(getattr(launch, field)).lower() in wanted]
-        return kept
+        wanted = {field: {x.lower().removeprefix("aclnn") for x in names} for field, names in by_field.items() if names}
+
+        def passes(kind: Launch) -> bool:
+            if self.only_hidden and not kind.hidden:
+                return False
+            return all(str(getattr(kind, field)).lower() in names for field, names in wanted.items())
+
+        return np.flatnonzero(launches.passes(passes))

@@ -42,7 +42,7 @@ def misses(first: Trace, second: Trace, difference: Difference, facts: Registry,
         profile, prediction_of = second, {id(real): planned for planned, real in difference.alike}
     else:
         profile, prediction_of = first, {id(real): planned for real, planned in difference.alike}
-    model = estimates.model_for(Trace(first.launches + second.launches), facts, soc)
+    model = estimates.model_for(first.launches + second.launches, facts, soc)
     if model is None or not all(estimates.is_for(model, arch, facts) for arch in {x.arch for x in profile.launches}):
         return None
     by_kind: dict[Hashable, Miss] = {}

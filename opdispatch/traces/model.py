@@ -1,13 +1,17 @@
 """A trace: launches in order, and whose clock timed them."""
 
+import functools
 import itertools
 import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from opdispatch.core.specs import Launch, Timing
+
+if TYPE_CHECKING:
+    from opdispatch.traces.table import LaunchTable
 
 Clock = Literal["host", "chip"]
 
@@ -27,6 +31,8 @@ class Transfer(NamedTuple):
 class Trace:
     """`clock` says whose times the launches carry: this machine's ("host") or a real chip's ("chip")."""
 
+    _table: "LaunchTable"  # of a trace that was read from a file
+
     def __init__(
         self, launches: Iterable[Launch] = (), clock: Clock = "host", transfers: Iterable[Transfer] = ()
     ) -> None:
@@ -37,6 +43,22 @@ class Trace:
         self._origin_ns = time.perf_counter_ns()
         self._calls = itertools.count()
         self._groups = itertools.count()
+
+    @functools.cached_property
+    def launches(self) -> list[Launch]:
+        """A plain list. A trace from a file makes it when first asked, which the commands never do."""
+        return list(self._table)
+
+    def _unlisted(self) -> "LaunchTable | None":
+        """The table, unless there is a list, which may have changed since."""
+        return None if "launches" in vars(self) else self._table
+
+    @classmethod
+    def _of_table(cls, table: "LaunchTable", clock: Clock, transfers: Iterable[Transfer] = ()) -> "Trace":
+        trace = cls((), clock, transfers)
+        trace._table = table
+        del trace.launches
+        return trace
 
     @classmethod
     def _opened(cls) -> "Trace":
@@ -75,10 +97,10 @@ class Trace:
     def load(cls, path: str | os.PathLike[str]) -> "Trace":
         from opdispatch.traces import storage
 
-        return cls(*storage.load(path))
+        return cls._of_table(*storage.load(path))
 
     def __repr__(self) -> str:
-        return f"<Trace: {len(self.launches)} launches>"
+        return f"<Trace: {len(self._unlisted() or self.launches)} launches>"
 
     def __str__(self) -> str:
         from opdispatch.output.text import aligned

@@ -1,20 +1,32 @@
 """The devices and the steps of a profile."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal
 
+import numpy as np
+
 from opdispatch.core.errors import DispatchError
-from opdispatch.core.specs import Launch
+from opdispatch.traces import columns
+from opdispatch.traces.columns import Column
 from opdispatch.traces.model import Trace
+from opdispatch.traces.table import LaunchTable, table_of
 
 Part = Literal["device", "step"]
 MOST_LISTED = 10
 
 
-def recorded(launches: Iterable[Launch], part: Part) -> list[int]:
+def numbers_of(launches: LaunchTable, part: Part) -> Column:
+    """The device, or the step, of each launch."""
+    if part == "step":
+        return launches.step
+    return columns.column_of(kind.device for kind in launches.kinds)[launches.kind]
+
+
+def recorded(launches: LaunchTable, part: Part) -> list[int]:
     """The numbers of the devices, or of the steps, that these launches name."""
-    return sorted({getattr(launch, part) for launch in launches} - {None})
+    numbers = numbers_of(launches, part)
+    return np.unique(numbers[numbers != columns.NONE]).tolist()
 
 
 def listed(numbers: Sequence[int]) -> str:
@@ -24,12 +36,13 @@ def listed(numbers: Sequence[int]) -> str:
 
 
 def _narrowed(trace: Trace, part: Part, number: int) -> Trace:
-    numbers = recorded(trace.launches, part)
+    launches = table_of(trace)
+    numbers = recorded(launches, part)
     if not numbers:
         return trace
     if number not in numbers:
         raise DispatchError(f"no launch is of {part} {number}; the choices are {listed(numbers)}")
-    return Trace([launch for launch in trace.launches if getattr(launch, part) == number], trace.clock)
+    return Trace._of_table(launches.take(np.flatnonzero(numbers_of(launches, part) == number)), trace.clock)
 
 
 def selected(traces: Sequence[Trace], device: int | None, step: int | None) -> list[Trace]:
@@ -38,17 +51,20 @@ def selected(traces: Sequence[Trace], device: int | None, step: int | None) -> l
     for part, number in wanted.items():
         if number is None:
             continue
-        if not any(recorded(trace.launches, part) for trace in traces):
+        if not any(recorded(table_of(trace), part) for trace in traces):
             raise DispatchError(f"no launch has its {part} recorded, so {part} {number} cannot be picked")
         traces = [_narrowed(trace, part, number) for trace in traces]
     return list(traces)
 
 
 def by_device(trace: Trace) -> dict[int | None, Trace]:
-    launches: dict[int | None, list[Launch]] = defaultdict(list)
-    for launch in trace.launches:
-        launches[launch.device].append(launch)
-    return {device: Trace(own, trace.clock) for device, own in launches.items()}
+    launches = table_of(trace)
+    devices = list(dict.fromkeys(kind.device for kind in launches.kinds))
+    if len(devices) <= 1:
+        return dict.fromkeys(devices, trace)
+    order, starts, _ = columns.gathered(launches.labels(attrgetter("device")))
+    own_traces = (Trace._of_table(launches.take(own), trace.clock) for own in np.split(order, starts[1:]))
+    return dict(zip(devices, own_traces, strict=True))
 
 
 def paired_by_device(first: Trace, second: Trace) -> dict[int | None, tuple[Trace, Trace]]:

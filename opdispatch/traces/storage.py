@@ -1,67 +1,30 @@
 """The trace file. docs/traces.md gives its format."""
 
-import functools
+import contextlib
 import itertools
 import json
 import os
-import re
 import sys
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import NotRequired, TypedDict
 
-from opdispatch.core import layouts
 from opdispatch.core.errors import DispatchError
-from opdispatch.core.specs import PLAIN_FORMAT, Attribute, Core, Launch, TensorSpec, parse_spec
+from opdispatch.core.specs import Core, Launch
+from opdispatch.core.user_input import as_path, decoded
 from opdispatch.output import files, progress
+from opdispatch.traces import columns, json_texts, scanning
+from opdispatch.traces.entries import read_attributes, read_spec, written_spec
 from opdispatch.traces.model import Clock, Trace, Transfer
+from opdispatch.traces.table import LaunchTable, table_of, tabulated
 
 VERSION = 1
-LONGEST_TENSOR = 4096  # characters
-MOST_TENSOR_BYTES = 1 << 128
-
-
-@functools.lru_cache(1 << 14)
-def _written(spec: TensorSpec) -> str:
-    """Unlike str(spec), this keeps the strides of axes of size 1."""
-    text = f"{spec.dtype}{list(spec.shape)}"
-    if spec.strides != layouts.contiguous_strides(spec.shape):
-        text += f"@{list(spec.strides)}"
-    if spec.format != PLAIN_FORMAT:
-        if not re.fullmatch(r"\w+", str(spec.format)):
-            raise DispatchError(f"a storage format is one word, such as FRACTAL_NZ, not {spec.format!r:.80}")
-        text += f":{spec.format}"
-    return text.replace(" ", "")
-
-
-@functools.lru_cache(1 << 14)
-def _read_spec(text: str) -> TensorSpec:
-    """Raises ValueError, which pydantic reports with the place in the file."""
-    try:
-        spec = parse_spec(text) if len(text) < LONGEST_TENSOR else None
-    except DispatchError as error:
-        raise ValueError(error) from None
-    if spec is None or spec.nbytes >= MOST_TENSOR_BYTES:
-        raise ValueError(f"a tensor is written like float16[4,8], not {text!r:.80}")
-    return spec
-
-
-def _attribute(name: str, value: Any) -> Attribute:
-    if isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, list) and all(type(item) is int for item in value):
-        return tuple(value)
-    allowed = "a number, true, false, a text or a list of whole numbers"
-    raise ValueError(f"the attribute {name!r:.40} is {json.dumps(value):.80}, not {allowed}")
-
-
-def _attributes(written: dict[str, Any]) -> tuple[tuple[str, Attribute], ...]:
-    return tuple((sys.intern(name), _attribute(name, value)) for name, value in written.items())
-
+BYTES_PER_LAUNCH = 350  # roughly, for the progress bar
 
 _Count = Annotated[int, Field(ge=0, lt=1 << 63)] | None
-_Specs = tuple[Annotated[str, AfterValidator(_read_spec)], ...]
+_Specs = tuple[Annotated[str, AfterValidator(read_spec)], ...]
 
 
 class _Required(TypedDict):
@@ -86,48 +49,93 @@ class _Entry(_Required, total=False):
     blocks: _Count
     estimate_ns: _Count
     soc: str | None
-    attributes: Annotated[dict[str, Any], AfterValidator(_attributes)]
+    attributes: Annotated[dict[str, Any], AfterValidator(read_attributes)]
 
 
-def _entry(launch: Launch, with_estimate: bool) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "op": launch.op,
-        "kernel": launch.kernel,
-        "core": launch.core,
-        "inputs": list(map(_written, launch.inputs)),
-        "outputs": list(map(_written, launch.outputs)),
-        "reason": launch.reason,
-        "arch": launch.arch,
-        "api": launch.api,
-        "hidden": launch.hidden,
-        "call": launch.call,
-        "group": launch.group,
-        "start_ns": launch.start_ns,
-        "duration_ns": launch.duration_ns,
+class _BesideLaunches(TypedDict):
+    clock: Clock
+    transfers: NotRequired[Annotated[list[Transfer], Field(fail_fast=True)]]
+
+
+class _Rest(_BesideLaunches):
+    launches: str
+
+
+class _KindTexts(NamedTuple):
+    """The parts of an entry round its numbers."""
+
+    opening: str
+    before_step: str
+    closing: str
+
+
+def _kind_texts(kind: Launch, with_estimate: bool) -> _KindTexts:
+    first = {
+        "op": kind.op,
+        "kernel": kind.kernel,
+        "core": kind.core,
+        "inputs": list(map(written_spec, kind.inputs)),
+        "outputs": list(map(written_spec, kind.outputs)),
+        "reason": kind.reason,
+        "arch": kind.arch,
+        "api": kind.api,
+        "hidden": kind.hidden,
     }
-    if with_estimate or launch.soc or launch.estimate_ns is not None:
-        entry |= {"estimate_ns": launch.estimate_ns, "soc": launch.soc}
-    if launch.attributes:
-        entry["attributes"] = dict(launch.attributes)
-    for name in ("device", "step", "blocks"):
-        if (value := getattr(launch, name)) is not None:
-            entry[name] = value
-    return entry
+    later: dict[str, Any] = {}
+    if with_estimate or kind.soc or kind.estimate_ns is not None:
+        later |= {"estimate_ns": kind.estimate_ns, "soc": kind.soc}
+    if kind.attributes:
+        later["attributes"] = dict(kind.attributes)
+    if kind.device is not None:
+        later["device"] = kind.device
+    last = {} if kind.blocks is None else {"blocks": kind.blocks}
+    return _KindTexts(json.dumps(first)[:-1], json_texts.members(later), json_texts.members(last) + "}")
+
+
+def _blocks_of_lines(table: LaunchTable, with_estimates: bool) -> Iterator[list[str]]:
+    texts = [_kind_texts(kind, with_estimates) for kind in table.kinds]
+    for block in columns.tracked_blocks(len(table), "Saving"):
+        numbers = [json_texts.whole(x[block]) for x in (table.call, table.group, table.start_ns, table.duration_ns)]
+        steps = json_texts.whole(table.step[block], prefix=', "step": ', missing="")
+        kinds = columns.picked(texts, table.kind[block])
+        yield [
+            f'{opening}, "call": {call}, "group": {group}, "start_ns": {start}, "duration_ns": {duration}'
+            f"{before_step}{step}{closing}"
+            for (opening, before_step, closing), call, group, start, duration, step in zip(
+                kinds, *numbers, steps, strict=True
+            )
+        ]
 
 
 def save(trace: Trace, path: str | os.PathLike[str], with_estimates: bool = False) -> None:
     """`with_estimates` writes a null even for the launches of a chip that has no time model."""
     with files.replacing(path) as file:
         file.write(f'{{"version": {VERSION}, "clock": {json.dumps(trace.clock)}, "launches": ')
-        launches = progress.tracked(trace.launches, "Saving")
-        files.write_json_list(file, (_entry(launch, with_estimates) for launch in launches))
+        files.write_json_list(file, _blocks_of_lines(table_of(trace), with_estimates))
         if trace.transfers:
             file.write(', "transfers": ')
-            files.write_json_list(file, (transfer._asdict() for transfer in trace.transfers))
+            files.write_json_list(file, ([json.dumps(transfer._asdict())] for transfer in trace.transfers))
         file.write("}\n")
 
 
-def load(path: str | os.PathLike[str]) -> tuple[list[Launch], Clock, list[Transfer]]:
+Loaded = tuple[LaunchTable, Clock, list[Transfer]]
+
+
+def _load_by_blocks(path: str | os.PathLike[str]) -> Loaded:
+    source = as_path(path)
+    size = source.stat().st_size
+    if not source.is_file() or size > files.MAX_BYTES:  # a pipe could not be read again
+        raise scanning.IrregularError
+    with source.open("rb") as file, progress.bar("Loading", size // BYTES_PER_LAUNCH) as report:
+        table, rest_text = scanning.scan(file, lambda done: report(done // BYTES_PER_LAUNCH))
+    rest = files.parse_versioned(decoded(rest_text), path, _Rest, "trace", VERSION)
+    if rest["launches"] != scanning.STAND_IN:
+        raise scanning.IrregularError
+    return table, rest["clock"], rest.get("transfers", [])
+
+
+def _load_whole(path: str | os.PathLike[str]) -> Loaded:
+    """Slow, but it takes any encoding and spelling, and names the place of a fault."""
     text = files.read_text(path, "trace")
     counter = itertools.count()
     with progress.bar("Loading", text.count('"kernel"')) as report:
@@ -144,4 +152,10 @@ def load(path: str | os.PathLike[str]) -> tuple[list[Launch], Clock, list[Transf
             transfers: NotRequired[Annotated[list[Transfer], Field(fail_fast=True)]]
 
         file: Any = files.parse_versioned(text, path, File, "trace", VERSION)
-    return file["launches"], file["clock"], file.get("transfers", [])
+    return tabulated(file["launches"]), file["clock"], file.get("transfers", [])
+
+
+def load(path: str | os.PathLike[str]) -> Loaded:
+    with contextlib.suppress(scanning.IrregularError, DispatchError, OSError):
+        return _load_by_blocks(path)
+    return _load_whole(path)

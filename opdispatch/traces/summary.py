@@ -1,13 +1,17 @@
 """Where a trace's time and bytes went."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from opdispatch.core.specs import Launch
-from opdispatch.output import progress
 from opdispatch.output.text import counted
+from opdispatch.traces import columns
+from opdispatch.traces.columns import Column
+from opdispatch.traces.table import LaunchTable
 
 CLOCK_NOTES = {
     "host": "Times were measured on the machine that made this trace. They say nothing of the chip's speed.",
@@ -15,63 +19,22 @@ CLOCK_NOTES = {
 }
 
 
-class Span(NamedTuple):
-    start_ns: int
-    duration_ns: int | None
+class Tally(NamedTuple):
+    """The launches of one kind."""
+
+    kind: Launch
+    launches: int
+    duration_ns: int | None = None  # their sum, if any has one
 
 
-Timed = tuple[Launch, Span]
-
-
-def _groups(launches: Sequence[Launch]) -> list[list[int]]:
-    """The positions of the launches that ran together."""
-    groups: dict[Any, list[int]] = defaultdict(list)
-    for position, launch in enumerate(launches):
-        group = ("alone", position) if launch.group is None else launch.group
-        groups[group].append(position)
-    return list(groups.values())
-
-
-def _with_the_times(group: Sequence[Launch]) -> Launch:
-    for launch in group:
-        if launch.duration_ns is not None:
-            return launch
-    return group[0]
-
-
-def _divided(duration_ns: int | None, group: Sequence[Launch]) -> Sequence[int | None]:
-    """A group's time by its launches' bytes, in whole parts that add up to it."""
-    if duration_ns is None or len(group) == 1:
-        return [duration_ns] * len(group)
-    weights = [launch.nbytes + 1 for launch in group]  # never zero
-    weight_left = sum(weights)
-    time_left = duration_ns
-    parts = []
-    for weight in weights:
-        part = time_left * weight // weight_left
-        parts.append(part)
-        time_left -= part
-        weight_left -= weight
-    return parts
-
-
-def spans(launches: Sequence[Launch]) -> list[Span]:
-    """When each launch ran. One with no start time follows the one before it."""
-    result = [Span(0, None)] * len(launches)
-    now_ns = 0
-    for positions in progress.tracked(_groups(launches), "Timing"):
-        group = [launches[position] for position in positions]
-        timed = _with_the_times(group)
-        if timed.start_ns is not None:
-            now_ns = timed.start_ns
-        for position, duration_ns in zip(positions, _divided(timed.duration_ns, group), strict=True):
-            result[position] = Span(now_ns, duration_ns)
-            now_ns += duration_ns or 0
-    return result
-
-
-def with_spans(launches: Sequence[Launch]) -> list[Timed]:
-    return list(zip(launches, spans(launches), strict=True))
+def tallies_of(table: LaunchTable, duration_ns: Column) -> list[Tally]:
+    """One for each kind, in order. The durations are those of the launches' spans."""
+    timed_counts = np.bincount(table.kind[duration_ns != columns.NONE], minlength=len(table.kinds)).tolist()
+    sums = columns.sums_by(table.kind, duration_ns, len(table.kinds))
+    return [
+        Tally(kind, count, total if timed_count else None)
+        for kind, count, timed_count, total in zip(table.kinds, table.counts(), timed_counts, sums, strict=True)
+    ]
 
 
 @dataclass
@@ -86,23 +49,24 @@ class Totals:
     without_shapes: int = 0
     without_core: int = 0
 
-    def add(self, launch: Launch, span: Span) -> None:
-        nbytes = launch.nbytes
-        self.count += 1
+    def add(self, tally: Tally) -> None:
+        kind, count, duration_ns = tally
+        nbytes = kind.nbytes * count
+        self.count += count
         self.nbytes += nbytes
-        if not launch.inputs and not launch.outputs:
-            self.without_shapes += 1
-        if launch.hidden:
+        if not kind.inputs and not kind.outputs:
+            self.without_shapes += count
+        if kind.hidden:
             self.hidden_bytes += nbytes
-        if launch.core is None:
-            self.without_core += 1
-        elif launch.core == "AiCpu":
-            self.fallbacks += 1
+        if kind.core is None:
+            self.without_core += count
+        elif kind.core == "AiCpu":
+            self.fallbacks += count
             self.fallback_bytes += nbytes
-        if span.duration_ns is not None:
-            self.duration_ns = (self.duration_ns or 0) + span.duration_ns
-        if launch.estimate_ns is not None:
-            self.estimate_ns = (self.estimate_ns or 0) + launch.estimate_ns
+        if duration_ns is not None:
+            self.duration_ns = (self.duration_ns or 0) + duration_ns
+        if kind.estimate_ns is not None:
+            self.estimate_ns = (self.estimate_ns or 0) + kind.estimate_ns * count
 
     @property
     def shares(self) -> str:
@@ -116,9 +80,20 @@ class Totals:
         return text
 
 
-def totals_by(timed: Iterable[Timed], *fields: str) -> dict[tuple[Any, ...], Totals]:
-    """Totals for each combination of these fields of a launch, in the order of their first launches."""
-    totals: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
-    for launch, span in timed:
-        totals[tuple([getattr(launch, name) for name in fields])].add(launch, span)
+def tallies_by(tallies: Iterable[Tally], *fields: str) -> dict[tuple[Any, ...], list[Tally]]:
+    """For each combination of these fields of a kind, in the order of their first launches."""
+    result: dict[tuple[Any, ...], list[Tally]] = defaultdict(list)
+    for tally in tallies:
+        result[tuple([getattr(tally.kind, name) for name in fields])].append(tally)
+    return result
+
+
+def total_of(tallies: Iterable[Tally]) -> Totals:
+    totals = Totals()
+    for tally in tallies:
+        totals.add(tally)
     return totals
+
+
+def totals_by(tallies: Iterable[Tally], *fields: str) -> dict[tuple[Any, ...], Totals]:
+    return {key: total_of(own) for key, own in tallies_by(tallies, *fields).items()}

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from opdispatch.core.errors import DispatchError, unknown
@@ -18,9 +19,10 @@ from opdispatch.registry.facts import Registry
 from opdispatch.registry.timing.facts import Soc
 from opdispatch.timing.fitting import Measurement
 from opdispatch.timing.model import architecture_of, time_model
-from opdispatch.traces import profile_import, spellings
+from opdispatch.traces import columns, profile_import, spellings
 from opdispatch.traces.estimates import is_for, model_for
 from opdispatch.traces.model import Trace
+from opdispatch.traces.table import table_of
 
 TIME_COLUMN = "median_us"
 
@@ -61,8 +63,8 @@ def _table_reader(text: str) -> "csv.DictReader[str] | None":
         line = lines.readline()[: profile_import.LONGEST_HEADER].lower()
         if TIME_COLUMN in line:
             delimiter = max(profile_import.DELIMITERS, key=line.count)
-            columns = [name.strip(' "\n') for name in line.split(delimiter)]
-            return csv.DictReader(lines, columns, delimiter=delimiter, skipinitialspace=True, strict=True)
+            headings = [name.strip(' "\n') for name in line.split(delimiter)]
+            return csv.DictReader(lines, headings, delimiter=delimiter, skipinitialspace=True, strict=True)
     return None
 
 
@@ -111,11 +113,13 @@ def _of_trace(trace: Trace, path: Path, facts: Registry, soc: str | None) -> Ite
     """Each distinct launch, with its median time."""
     if trace.clock != "chip":
         raise DispatchError(f"{path} has this machine's times, not a chip's; import a profile with `trace import`")
+    launches = table_of(trace)
     times: dict[Launch, list[int]] = defaultdict(list)
-    for x in trace.launches:
-        if x.duration_ns:
-            times[Launch(None, x.kernel, x.core, x.inputs, x.outputs, arch=x.arch)].append(x.duration_ns)
-    model = model_for(trace, facts, soc)
+    timed = launches.take(np.flatnonzero(launches.duration_ns > 0))
+    times_of_kind = [times[Launch(None, x.kernel, x.core, x.inputs, x.outputs, arch=x.arch)] for x in timed.kinds]
+    for kind, duration_ns in columns.rows(timed.kind, timed.duration_ns):
+        times_of_kind[kind].append(duration_ns)
+    model = model_for(launches.kinds, facts, soc)
     for launch, measured in times.items():
         variant = model.soc if model and is_for(model, launch.arch, facts) else None
         yield Measurement(str(path), variant, launch, len(measured), statistics.median(measured))

@@ -1,7 +1,7 @@
 """Traces and their differences, for a terminal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from rich.console import RenderableType
@@ -23,7 +23,9 @@ from opdispatch.output.text import (
     time_text,
 )
 from opdispatch.traces import parts
-from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by
+from opdispatch.traces.columns import Column
+from opdispatch.traces.summary import CLOCK_NOTES, Tally, Totals, tallies_by, tallies_of, total_of, totals_by
+from opdispatch.traces.table import LaunchTable, table_of
 
 if TYPE_CHECKING:
     from opdispatch.traces.diff import Change, Difference
@@ -43,14 +45,21 @@ def _estimate_cell(estimate_ns: int | None) -> str:
     return "unknown" if estimate_ns is None else estimate_text(estimate_ns)
 
 
-def estimate_lines(launches: Sequence[Launch]) -> Iterator[str]:
+def _by_kernel(tallies: Iterable[Tally]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for tally in tallies:
+        counts[str(tally.kind.kernel)] += tally.launches
+    return counts
+
+
+def estimate_lines(tallies: Sequence[Tally]) -> Iterator[str]:
     """Each variant's total, and what it leaves out. Nothing for launches that were not estimated."""
-    socs = [soc for soc in dict.fromkeys(launch.soc for launch in launches) if soc]
-    for soc in socs:
-        known = [x.estimate_ns for x in launches if x.soc == soc and x.estimate_ns is not None]
-        if known:
-            yield f"{counted(len(known), 'launch')}: {estimate_text(sum(known))} of {estimate_label(soc)}."
-    unknown = Counter(str(launch.kernel) for launch in launches if launch.estimate_ns is None)
+    socs = {soc: own for (soc,), own in tallies_by(tallies, "soc").items() if soc}
+    for soc, own in socs.items():
+        known = total_of(tally for tally in own if tally.kind.estimate_ns is not None)
+        if known.estimate_ns is not None:
+            yield f"{counted(known.count, 'launch')}: {estimate_text(known.estimate_ns)} of {estimate_label(soc)}."
+    unknown = _by_kernel(tally for tally in tallies if tally.kind.estimate_ns is None)
     if socs and unknown:
         causes = "an unknown kernel, no shapes or another chip"
         yield f"No estimate for {counted(unknown.total(), 'launch')} ({causes}): {most_of(unknown)}."
@@ -59,7 +68,7 @@ def estimate_lines(launches: Sequence[Launch]) -> Iterator[str]:
 def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[list[Any]]:
     """A header, then a row for each launch."""
     has_attributes = any(launch.attributes for _, launch in numbered)
-    places = [part for part in PARTS if parts.recorded((launch for _, launch in numbered), part)]
+    places = [part for part in PARTS if any(getattr(launch, part) is not None for _, launch in numbered)]
     header = ["#", "arch", *places, "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
     has_estimates = any(launch.soc for _, launch in numbered)
     if has_estimates:
@@ -92,8 +101,8 @@ def _figures(totals: Totals) -> list[str]:
     return [f"{totals.count:,}", size, hidden, time]
 
 
-def _chip_summary(chip: str, timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
-    (whole,) = totals_by(timed).values()
+def _chip_summary(chip: str, tallies: Sequence[Tally], clock: str, by: Sequence[str]) -> list[RenderableType]:
+    whole = total_of(tallies)
     sums = [counted(whole.count, "launch")]
     if whole.nbytes:
         sums.append(size_text(whole.nbytes))
@@ -101,7 +110,7 @@ def _chip_summary(chip: str, timed: Sequence[Timed], clock: str, by: Sequence[st
         sums.append(f"{time_text(whole.duration_ns)} of {clock} time")
     title = plain(f"{chip}: {', '.join(sums)}", "bold")
 
-    totals = totals_by(progress.tracked(timed, "Adding up"), *by)
+    totals = totals_by(tallies, *by)
     costliest_first = sorted(totals, key=lambda key: (totals[key].duration_ns or 0, totals[key].nbytes), reverse=True)
     figure_headers = ["count", "bytes", "hidden", f"{clock} time"]
     has_estimates = whole.estimate_ns is not None
@@ -114,11 +123,11 @@ def _chip_summary(chip: str, timed: Sequence[Timed], clock: str, by: Sequence[st
         names = [plain(name, CORE_STYLES.get(name, "")) for name in key]
         estimate = [_estimate_cell(totals[key].estimate_ns)] if has_estimates else []
         rows.add_row(*names, *_figures(totals[key]), *estimate)
-    notes = [whole.shares, *estimate_lines([launch for launch, _ in timed])]
+    notes = [whole.shares, *estimate_lines(tallies)]
     return [title, rows, *_left_out(len(totals)), *map(plain, notes), ""]
 
 
-def several_view(launches: Sequence[Launch]) -> Iterator[RenderableType]:
+def several_view(launches: LaunchTable) -> Iterator[RenderableType]:
     """Say so where launches are of several devices or steps."""
     for part in PARTS:
         numbers = parts.recorded(launches, part)
@@ -126,15 +135,11 @@ def several_view(launches: Sequence[Launch]) -> Iterator[RenderableType]:
             yield plain(f"The launches are of {len(numbers):,} {part}s ({parts.listed(numbers)}); --{part} picks one.")
 
 
-def summary_view(timed: Sequence[Timed], clock: str, by: Sequence[str]) -> list[RenderableType]:
-    by_chip: dict[tuple[str | None, int | None], list[Timed]] = defaultdict(list)
-    for pair in timed:
-        launch, _ = pair
-        by_chip[launch.arch, launch.device].append(pair)
-    views: list[RenderableType] = [] if timed else [plain("No launches.")]
-    for chip, on_chip in by_chip.items():
+def summary_view(launches: LaunchTable, duration_ns: Column, clock: str, by: Sequence[str]) -> list[RenderableType]:
+    views: list[RenderableType] = [] if launches else [plain("No launches.")]
+    for chip, on_chip in tallies_by(tallies_of(launches, duration_ns), "arch", "device").items():
         views += _chip_summary(parts.chip_name(*chip), on_chip, clock, by)
-    return [*views, *several_view([launch for launch, _ in timed]), plain(CLOCK_NOTES[clock], "dim")]
+    return [*views, *several_view(launches), plain(CLOCK_NOTES[clock], "dim")]
 
 
 def transfers_view(transfers: Sequence["Transfer"]) -> Iterator[RenderableType]:
@@ -143,10 +148,10 @@ def transfers_view(transfers: Sequence["Transfer"]) -> Iterator[RenderableType]:
         yield plain(f"The whole trace has {copies} between host and GPU, of {size}; --list shows each.")
 
 
-def import_view(imported: "Imported", kept: Sequence[Launch]) -> Iterator[RenderableType]:
+def import_view(imported: "Imported", kept: LaunchTable) -> Iterator[RenderableType]:
     launches = counted(len(kept), "launch")
     yield plain(f"Imported {launches}, and skipped {counted(imported.communication_rows, 'communication row')}.")
-    if others := len(imported.trace.launches) - len(kept):
+    if others := len(table_of(imported.trace)) - len(kept):
         yield plain(f"Left out {counted(others, 'launch')} of other devices or steps.")
     yield from several_view(kept)
     if imported.unknown_tensors:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from opdispatch.core.specs import Launch
-from opdispatch.output import files, progress
+from opdispatch.output import files
 from opdispatch.output.html import templates
 from opdispatch.output.text import attribute_texts, counted, specs_text
 from opdispatch.reports.caveats import Caveat
@@ -14,9 +15,11 @@ from opdispatch.reports.entries import Entry, cost_text, entries, minor_text
 from opdispatch.reports.model import Report, Run
 from opdispatch.reports.summary import closing_lines, opening_lines, release_lines
 from opdispatch.reports.verdict import Tone, Verdict
-from opdispatch.traces import Trace
+from opdispatch.traces import Trace, columns
 from opdispatch.traces.parts import chip_name
-from opdispatch.traces.summary import CLOCK_NOTES, Timed, Totals, totals_by, with_spans
+from opdispatch.traces.spans import Spans, spans_of
+from opdispatch.traces.summary import CLOCK_NOTES, Tally, Totals, tallies_by, tallies_of, total_of, totals_by
+from opdispatch.traces.table import LaunchTable, table_of
 from opdispatch.traces.views import estimate_lines
 
 
@@ -42,23 +45,15 @@ def _kind_row(launch: Launch) -> list[Any]:
     return [*row, launch.nbytes, " ".join(attribute_texts(launch))]
 
 
-def _packed(timed: Sequence[Timed]) -> dict[str, Any]:
+def _packed(table: LaunchTable, spans: Spans) -> dict[str, Any]:
     """The launches for the page's script. Most repeat, so each is the number of a row of `kinds` and two times."""
-    kinds: list[list[Any]] = []
-    number_by_key: dict[tuple[Any, ...], int] = {}
-    numbers = []
-    for x, _ in progress.tracked(timed, "Exporting"):
-        key = (x.arch, x.device, x.op, x.kernel, x.core, x.hidden, x.reason, x.inputs, x.outputs, x.attributes)
-        number = number_by_key.get(key)
-        if number is None:
-            number = number_by_key[key] = len(kinds)
-            kinds.append(_kind_row(x))
-        numbers.append(number)
+    key = attrgetter("arch", "device", "op", "kernel", "core", "hidden", "reason", "inputs", "outputs", "attributes")
+    numbers, firsts = columns.distinct(columns.numbered(map(key, table.kinds)))
     return {
-        "kinds": kinds,
-        "kind": numbers,
-        "start": [span.start_ns for _, span in timed],
-        "time": [span.duration_ns for _, span in timed],
+        "kinds": list(map(_kind_row, columns.picked(table.kinds, firsts))),
+        "kind": numbers[table.kind].tolist(),
+        "start": columns.values_of(spans.start_ns),
+        "time": columns.values_of(spans.duration_ns),
     }
 
 
@@ -66,8 +61,9 @@ def _launches_line(totals: Totals) -> str:
     return f"{counted(totals.count, 'launch')}. {totals.shares}"
 
 
-def _trace_card(name: str, totals: Totals, launches: Sequence[Launch]) -> Card:
-    lines = [_launches_line(totals), *estimate_lines(launches)]
+def _trace_card(name: str, tallies: Sequence[Tally]) -> Card:
+    totals = total_of(tallies)
+    lines = [_launches_line(totals), *estimate_lines(tallies)]
     if totals.fallbacks:
         return Card(name, f"{counted(totals.fallbacks, 'launch')} on AiCpu", "slow", lines)
     if totals.without_core:
@@ -86,26 +82,24 @@ def _run_card(report: Report, run: Run, totals: Totals | None) -> Card:
     return Card(run.arch, verdict.text, verdict.tone, lines, major, run.caveats, minor, run)
 
 
-def _cards(timed: Sequence[Timed], report: Report | None) -> list[Card]:
+def _cards(tallies: Sequence[Tally], report: Report | None) -> list[Card]:
     if report is None:
-        return [
-            _trace_card(chip_name(*chip), totals, [x for x, _ in timed if (x.arch, x.device) == chip])
-            for chip, totals in totals_by(timed, "arch", "device").items()
-        ]
-    by_arch = {arch: totals for (arch,), totals in totals_by(timed, "arch").items()}
+        return [_trace_card(chip_name(*chip), own) for chip, own in tallies_by(tallies, "arch", "device").items()]
+    by_arch = {arch: totals for (arch,), totals in totals_by(tallies, "arch").items()}
     return [_run_card(report, run, by_arch.get(run.arch)) for run in report.runs]
 
 
 def save(path: str | os.PathLike[str], title: str, trace: Trace, report: Report | None = None) -> None:
-    timed = with_spans(trace.launches)
+    table = table_of(trace)
+    spans = spans_of(table)
     template = templates("opdispatch.reports.html").get_template("report.html")
     pieces = template.generate(
         title=title,
         report=report,
         cost_text=cost_text,
         minor_text=minor_text,
-        cards=_cards(timed, report),
-        data=_packed(timed),
+        cards=_cards(tallies_of(table, spans.duration_ns), report),
+        data=_packed(table, spans),
         clock=trace.clock,
         clock_note=CLOCK_NOTES[trace.clock],
     )
