@@ -59,7 +59,8 @@ class _Entry(msgspec.Struct, gc=False):
 
 
 _decode = msgspec.json.Decoder(list[_Entry]).decode
-_kind_fields = attrgetter("inputs", "outputs", *PLAIN)
+_STORED = [name for name in PLAIN if name in _Entry.__struct_fields__]
+_kind_fields = attrgetter("inputs", "outputs", *_STORED)
 
 
 def _entries(text: bytes) -> list[_Entry]:
@@ -75,7 +76,7 @@ def _kind(fields: tuple[Any, ...], attributes_text: bytes) -> Launch:
     if not isinstance(attributes, dict):
         raise IrregularError
     shared = [sys.intern(value) if isinstance(value, str) else value for value in plain]
-    named: dict[str, Any] = dict(zip(PLAIN, shared, strict=True))
+    named: dict[str, Any] = dict(zip(_STORED, shared, strict=True))
     return Launch(
         inputs=tuple(map(entries.read_spec, inputs)),
         outputs=tuple(map(entries.read_spec, outputs)),
