@@ -96,18 +96,22 @@ def test_tuned_kernels_count_as_one_only_where_tuning_picks(arch, agreement):
     assert diff.compare(planned, other, registry.current()).agreement == agreement
 
 
+def common_pairs(first, second):
+    return [(left + at, right + at) for left, right, size in alignment.common(first, second) for at in range(size)]
+
+
 @pytest.mark.parametrize("kinds", [3, 1000])
 def test_long_unlike_lists_align_by_windows(monkeypatch, kinds):
     rng = random.Random(0)
     first = rng.choices(range(kinds), k=3000)
     second = [x if rng.random() < 0.7 else rng.randrange(kinds) for x in first if rng.random() < 0.9]
-    exact = len(list(alignment.common(first, second)))
+    exact = len(common_pairs(first, second))
     for name, small in {"MOST_EXACT_CELLS": 100, "MOST_EDITS": 10, "WINDOW": 128}.items():
         monkeypatch.setattr(alignment, name, small)
-    pairs = list(alignment.common(first, second))
+    pairs = common_pairs(first, second)
     assert all(first[left] == second[right] for left, right in pairs) and len(pairs) > 0.98 * exact
     assert all(list(side) == sorted(set(side)) for side in zip(*pairs, strict=True))
-    assert not list(alignment.common(first, [kinds] * 2000))
+    assert not common_pairs(first, [kinds] * 2000)
 
 
 def test_a_diff_ranks_where_estimate_and_measurement_differ(tmp_path):

@@ -1,6 +1,7 @@
 """What two lists of numbers have in common, in order, in a time that grows only with their length."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from rapidfuzz.distance import Editops, Indel, Levenshtein, Postfix, Prefix
 
@@ -8,30 +9,27 @@ MOST_EXACT_CELLS = 1 << 30  # the exact alignment takes a bit for each pair of p
 MOST_EDITS = 1 << 14  # the time of Levenshtein's is their number times the length
 WINDOW = 1 << 13
 
-Pair = tuple[int, int]
+Run = tuple[int, int, int]  # a position in each list, and how many numbers are equal from there on
 
 
-def _run(left: int, right: int, length: int) -> Iterator[Pair]:
-    return zip(range(left, left + length), range(right, right + length), strict=True)
+def _matches(edits: Editops) -> list[Run]:
+    return [(block.a, block.b, block.size) for block in edits.as_matching_blocks() if block.size]
 
 
-def _matches(edits: Editops) -> Iterator[Pair]:
-    for block in edits.as_matching_blocks():
-        yield from _run(block.a, block.b, block.size)
-
-
-def _by_windows(first: list[int], second: list[int]) -> Iterator[Pair]:
+def _by_windows(first: Sequence[int], second: Sequence[int]) -> Iterator[Run]:
     """Align a window of each list, and keep the first half, as the rest may pair better with what follows."""
     half = WINDOW // 2
     left = right = 0
     while left < len(first) and right < len(second):
         left_step = right_step = 0
-        for at_left, at_right in _matches(Indel.editops(first[left : left + WINDOW], second[right : right + WINDOW])):
-            if max(at_left, at_right) >= half:
-                left_step, right_step = at_left, at_right
+        edits = Indel.editops(first[left : left + WINDOW], second[right : right + WINDOW])
+        for at_left, at_right, size in _matches(edits):
+            kept = max(0, min(size, half - max(at_left, at_right)))
+            if kept:
+                yield left + at_left, right + at_right, kept
+            left_step, right_step = at_left + kept, at_right + kept
+            if kept < size:
                 break
-            yield left + at_left, right + at_right
-            left_step, right_step = at_left + 1, at_right + 1
         else:  # nothing more matches here, so the list with more to go moves on
             if len(first) - left > len(second) - right:
                 left_step = half
@@ -41,22 +39,30 @@ def _by_windows(first: list[int], second: list[int]) -> Iterator[Pair]:
         right += right_step
 
 
-def _of_long_lists(first: list[int], second: list[int]) -> Iterator[Pair]:
+def _are_close(first: Sequence[int], second: Sequence[int]) -> bool:
+    most_matches = (Counter(first) & Counter(second)).total()
+    if max(len(first), len(second)) - most_matches > MOST_EDITS:  # far quicker to find than the distance
+        return False
+    return Levenshtein.distance(first, second, score_cutoff=MOST_EDITS, score_hint=64) <= MOST_EDITS
+
+
+def _of_long_lists(first: Sequence[int], second: Sequence[int]) -> Iterable[Run]:
     """Either way may pass over some matches."""
-    if Levenshtein.distance(first, second, score_cutoff=MOST_EDITS, score_hint=64) <= MOST_EDITS:
+    if _are_close(first, second):
         return _matches(Levenshtein.editops(first, second, score_hint=64))
     return _by_windows(first, second)
 
 
-def common(first: list[int], second: list[int]) -> Iterator[Pair]:
-    """The positions of equal numbers, rising in both lists."""
+def common(first: Sequence[int], second: Sequence[int]) -> list[Run]:
+    """The runs of equal numbers, rising in both lists."""
     if len(first) * len(second) <= MOST_EXACT_CELLS:
-        yield from _matches(Indel.editops(first, second))
-        return
+        return _matches(Indel.editops(first, second))
     head = Prefix.similarity(first, second)
     tail = Postfix.similarity(first[head:], second[head:])
     left_end, right_end = len(first) - tail, len(second) - tail
-    yield from _run(0, 0, head)
-    for left, right in _of_long_lists(first[head:left_end], second[head:right_end]):
-        yield head + left, head + right
-    yield from _run(left_end, right_end, tail)
+    middle = _of_long_lists(first[head:left_end], second[head:right_end])
+    return [
+        (0, 0, head),
+        *((head + left, head + right, size) for left, right, size in middle),
+        (left_end, right_end, tail),
+    ]

@@ -1,84 +1,27 @@
-"""Aligning two traces: main kernels first, then the copies between them."""
+"""What one trace adds to another, drops from it, or runs on another core."""
 
-import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from opdispatch.core.specs import MEMSET, Launch
-from opdispatch.output import progress
 from opdispatch.registry.facts import Registry
 from opdispatch.registry.options.products import MatmulOptions
-from opdispatch.traces.alignment import Pair, common
+from opdispatch.traces import columns
+from opdispatch.traces.columns import NONE, Column
 from opdispatch.traces.model import Trace
-from opdispatch.traces.spellings import MOVEMENT, RECORDED_AS
-
-AUXILIARY = MOVEMENT | {MEMSET}
-
-Key = Callable[[Launch], Hashable | None]  # None leaves a launch to a later key
-
-
-def _op(launch: Launch) -> str | None:
-    return RECORDED_AS.get(launch.op or "", launch.op)
-
-
-def _main_with_size(launch: Launch) -> Hashable | None:
-    if launch.kernel in AUXILIARY:
-        return None
-    size = math.prod(launch.outputs[0].shape) if launch.outputs else None
-    return _op(launch), launch.kernel, size
-
-
-def _main(launch: Launch) -> Hashable | None:
-    return None if launch.kernel in AUXILIARY else (_op(launch), launch.kernel)
-
-
-def _kernel_of_op(launch: Launch) -> Hashable:
-    return _op(launch), launch.kernel
-
-
-def _kernel(launch: Launch) -> Hashable | None:
-    return launch.kernel
-
-
-def _main_of_op(launch: Launch) -> Hashable | None:
-    return None if launch.hidden or launch.kernel == MEMSET else _op(launch)
-
-
-def _key_numbers(launches: Sequence[Launch], span: range, key: Key, numbers: dict[Hashable, int]) -> dict[int, int]:
-    """By position, a number for each launch that has a key. Equal keys get equal numbers, which rapidfuzz compares."""
-    result = {}
-    for position in span:
-        value = key(launches[position])
-        if value is not None:
-            result[position] = numbers.setdefault(value, len(numbers))
-    return result
-
-
-def _aligned(
-    before: Sequence[Launch], after: Sequence[Launch], left: range, right: range, keys: Sequence[Key]
-) -> Iterator[Pair]:
-    """Pair the positions in two ranges by the first key, then what lies between those pairs by the later ones."""
-    if not (keys and left and right):
-        return
-    key, *later_keys = keys
-    numbers: dict[Hashable, int] = {}
-    left_numbers = _key_numbers(before, left, key, numbers)
-    right_numbers = _key_numbers(after, right, key, numbers)
-    left_positions, right_positions = list(left_numbers), list(right_numbers)
-    for left_index, right_index in common(list(left_numbers.values()), list(right_numbers.values())):
-        at_left, at_right = left_positions[left_index], right_positions[right_index]
-        yield from _aligned(before, after, range(left.start, at_left), range(right.start, at_right), later_keys)
-        yield at_left, at_right
-        left = range(at_left + 1, left.stop)
-        right = range(at_right + 1, right.stop)
-    yield from _aligned(before, after, left, right, later_keys)
+from opdispatch.traces.pairing import Pairs, paired
+from opdispatch.traces.summary import Tally
+from opdispatch.traces.table import LaunchTable, table_of
 
 
 class Change(NamedTuple):
     kind: Literal["added", "dropped", "moved"]  # moved is to another core
     position: int  # from 1, in the first trace, or in the second for an added launch
-    before: Launch | None
+    before: Launch | None  # kinds, so without their times
     after: Launch | None
 
     @property
@@ -92,24 +35,61 @@ class Change(NamedTuple):
 
 @dataclass
 class Difference:
-    changes: list[Change]
-    alike: list[tuple[Launch, Launch]]  # as the first trace has them, and as the second does
-    set_aside: list[Launch]  # those of the changes that the registry could not have predicted
+    first: LaunchTable
+    second: LaunchTable
+    alike: Pairs
+    changed: Pairs  # in order, with NONE on the left of an added launch and on the right of a dropped one
+    repeated_changes: list[tuple[Change, int]]  # the first change of each pair of kinds, and how many there are
+    tuned: Counter[tuple[str, str]]  # the kernels of alike launches that differ in name
+    set_aside: list[Tally]  # those of the changes that the registry could not have predicted
+
+    @property
+    def changes(self) -> Iterator[Change]:
+        return _changes(self.first, self.second, self.changed)
 
     @property
     def same(self) -> int:
-        return len(self.alike)
+        return len(self.alike.left)
+
+    @property
+    def set_aside_count(self) -> int:
+        return sum(tally.launches for tally in self.set_aside)
 
     @property
     def agreement(self) -> float | None:
         """Over all launches."""
-        total = self.same + len(self.changes)
+        total = self.same + len(self.changed.left)
         return self.same / total if total else None
 
     @property
     def agreement_of_modelled(self) -> float | None:
-        total = self.same + len(self.changes) - len(self.set_aside)
+        total = self.same + len(self.changed.left) - self.set_aside_count
         return self.same / total if total else None
+
+
+def _kinds_at(table: LaunchTable, positions: Column) -> Column:
+    """NONE gives a number past those of the kinds."""
+    kinds = np.full(len(positions), len(table.kinds))
+    is_launch = positions != NONE
+    kinds[is_launch] = table.kind[positions[is_launch]]
+    return kinds
+
+
+def _changes(first: LaunchTable, second: LaunchTable, changed: Pairs) -> Iterator[Change]:
+    kinds = _kinds_at(first, changed.left), _kinds_at(second, changed.right)
+    for left, right, old, new in columns.rows(*changed, *kinds):
+        if left is None:
+            yield Change("added", right + 1, None, second.kinds[new])
+        elif right is None:
+            yield Change("dropped", left + 1, first.kinds[old], None)
+        else:
+            yield Change("moved", left + 1, first.kinds[old], second.kinds[new])
+
+
+def _repeated(first: LaunchTable, second: LaunchTable, pairs: Pairs) -> Iterator[tuple[Change, int]]:
+    both_kinds = _kinds_at(first, pairs.left) * (len(second.kinds) + 1) + _kinds_at(second, pairs.right)
+    labels, firsts = columns.distinct(both_kinds)
+    return zip(_changes(first, second, pairs.at(firsts)), np.bincount(labels).tolist(), strict=True)
 
 
 def _tuned_kernels(launches: Sequence[Launch], facts: Registry) -> dict[str, str]:
@@ -125,52 +105,67 @@ def _tuned_kernels(launches: Sequence[Launch], facts: Registry) -> dict[str, str
     return {tuned: planned for choice in choices for tuned, planned in choice.items()}
 
 
-def _renamed(launches: Sequence[Launch], names: Mapping[str, str]) -> list[Launch]:
-    return [replace(x, kernel=names[x.kernel]) if x.kernel and x.kernel in names else x for x in launches]
+def _renamed(table: LaunchTable, names: Mapping[str, str]) -> LaunchTable:
+    kinds = [replace(x, kernel=names[x.kernel]) if x.kernel and x.kernel in names else x for x in table.kinds]
+    return replace(table, kinds=kinds)
 
 
-def _not_modelled(changes: Sequence[Change], facts: Registry) -> list[Launch]:
+def _not_modelled(changes: Sequence[tuple[Change, int]], facts: Registry) -> list[Tally]:
     kernels = {MEMSET, *facts.kernels, *(op.kernel or op.name for op in facts.ops.values() if not op.can_run)}
-    unpaired = [change.latest for change in changes if change.kind != "moved"]
-    return [x for x in unpaired if x.kernel not in kernels or (x.op is not None and x.op.lower() not in facts.ops)]
+
+    def is_modelled(kind: Launch) -> bool:
+        return kind.kernel in kernels and (kind.op is None or kind.op.lower() in facts.ops)
+
+    unpaired = [Tally(change.latest, count) for change, count in changes if change.kind != "moved"]
+    return [tally for tally in unpaired if not is_modelled(tally.kind)]
 
 
-def _pairs(before: Sequence[Launch], after: Sequence[Launch], has_profile: bool) -> Iterator[Pair]:
-    keys: list[Key] = [_main_with_size, _main, _kernel_of_op, _main_of_op]
-    if has_profile:  # it may have collapsed its shapes, and may not name a kernel's op
-        keys = [_main, _kernel_of_op, _kernel, _main_of_op]
-    with progress.bar("Aligning", len(before)) as report:
-        pairs = _aligned(before, after, range(len(before)), range(len(after)), keys)
-        for count, (left, right) in enumerate(pairs, 1):
-            yield left, right
-            if count % progress.STRIDE == 0:
-                report(left)
+def _have_one_kernel(first: LaunchTable, second: LaunchTable, pairs: Pairs) -> Column:
+    kernels = columns.numbered(kind.kernel for kind in (*first.kinds, *second.kinds))
+    return kernels[first.kind[pairs.left]] == kernels[len(first.kinds) + second.kind[pairs.right]]
 
 
-def _unpaired(first: Trace, second: Trace, left: range, right: range) -> Iterator[Change]:
-    for position in left:
-        yield Change("dropped", position + 1, first.launches[position], None)
-    for position in right:
-        yield Change("added", position + 1, None, second.launches[position])
+def _are_moved(first: LaunchTable, second: LaunchTable, pairs: Pairs) -> Column:
+    def go(old_core: str, new_core: str) -> Column:
+        was = first.passes(lambda kind: kind.core == old_core)
+        is_now = second.passes(lambda kind: kind.core == new_core)
+        return was[pairs.left] & is_now[pairs.right]
+
+    return go("AiCore", "AiCpu") | go("AiCpu", "AiCore")
 
 
-def compare(first: Trace, second: Trace, facts: Registry) -> Difference:
-    planned_names = _tuned_kernels(first.launches + second.launches, facts)
-    before, after = _renamed(first.launches, planned_names), _renamed(second.launches, planned_names)
-    changes: list[Change] = []
-    alike = []
-    next_left = next_right = 0  # the first positions that are not yet accounted for
-    for left, right in _pairs(before, after, has_profile="chip" in (first.clock, second.clock)):
-        old, new = first.launches[left], second.launches[right]
-        is_moved = {old.core, new.core} == {"AiCore", "AiCpu"}
-        if not is_moved and before[left].kernel != after[right].kernel:
-            continue  # one was dropped and the other added
-        changes += _unpaired(first, second, range(next_left, left), range(next_right, right))
-        if is_moved:
-            changes.append(Change("moved", left + 1, old, new))
-        else:
-            alike.append((old, new))
-        next_left, next_right = left + 1, right + 1
-    changes += _unpaired(first, second, range(next_left, len(before)), range(next_right, len(after)))
-    is_prediction_and_profile = first.clock != second.clock
-    return Difference(changes, alike, _not_modelled(changes, facts) if is_prediction_and_profile else [])
+def _unpaired(table: LaunchTable, positions: Column) -> Column:
+    is_unpaired = np.ones(len(table), bool)
+    is_unpaired[positions] = False
+    return np.flatnonzero(is_unpaired)
+
+
+def _changed(first: LaunchTable, second: LaunchTable, pairs: Pairs, is_moved: Column) -> Pairs:
+    """Before each pair stands what was dropped, and then what was added."""
+    dropped, added, moved = _unpaired(first, pairs.left), _unpaired(second, pairs.right), pairs.at(is_moved)
+    next_pairs = np.searchsorted(pairs.left, dropped), np.searchsorted(pairs.right, added), np.flatnonzero(is_moved)
+    left = np.concatenate([dropped, np.full(len(added), NONE), moved.left])
+    right = np.concatenate([np.full(len(dropped), NONE), added, moved.right])
+    return Pairs(left, right).at(np.argsort(np.concatenate(next_pairs), kind="stable"))
+
+
+def _tuned(first: LaunchTable, second: LaunchTable, alike: Pairs) -> Counter[tuple[str, str]]:
+    renamed = alike.at(~_have_one_kernel(first, second, alike))
+    kinds = columns.rows(first.kind[renamed.left], second.kind[renamed.right])
+    return Counter((str(first.kinds[old].kernel), str(second.kinds[new].kernel)) for old, new in kinds)
+
+
+def compare(first_trace: Trace, second_trace: Trace, facts: Registry) -> Difference:
+    first, second = table_of(first_trace), table_of(second_trace)
+    clocks = {first_trace.clock, second_trace.clock}
+    planned_names = _tuned_kernels([*first.kinds, *second.kinds], facts)
+    before, after = _renamed(first, planned_names), _renamed(second, planned_names)
+    pairs = paired(before, after, has_profile="chip" in clocks)
+    is_moved = _are_moved(first, second, pairs)
+    is_kept = is_moved | _have_one_kernel(before, after, pairs)  # else one was dropped and the other added
+    alike = pairs.at(is_kept & ~is_moved)
+    changed = _changed(first, second, pairs.at(is_kept), is_moved[is_kept])
+    repeated = list(_repeated(first, second, changed))
+    is_prediction_and_profile = len(clocks) > 1
+    set_aside = _not_modelled(repeated, facts) if is_prediction_and_profile else []
+    return Difference(first, second, alike, changed, repeated, _tuned(first, second, alike), set_aside)

@@ -2,13 +2,17 @@
 
 import csv
 import functools
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+
+import numpy as np
 
 from opdispatch.core.specs import Launch, TensorSpec
-from opdispatch.output import files, progress
-from opdispatch.output.text import microseconds_text
-from opdispatch.traces import spellings
+from opdispatch.output import files
+from opdispatch.traces import columns, json_texts, spellings
+from opdispatch.traces.columns import NONE, Column
 from opdispatch.traces.model import Trace
 from opdispatch.traces.spellings import (
     BLOCKS,
@@ -24,10 +28,10 @@ from opdispatch.traces.spellings import (
     TENSORS,
     WAIT,
 )
+from opdispatch.traces.table import LaunchTable, table_of
 
-
-def _time_cell(nanoseconds: int | None) -> str:
-    return MISSING if nanoseconds is None else microseconds_text(nanoseconds)
+LINE_END = csv.excel.lineterminator
+_FRACTIONS = [f".{nanoseconds:03}" for nanoseconds in range(1000)]
 
 
 @functools.lru_cache(1 << 14)
@@ -44,49 +48,76 @@ def _number_cell(number: int | None) -> str:
     return MISSING if number is None else str(number)
 
 
-def _row(launch: Launch, start_ns: int | None, duration_ns: int | None, wait_ns: int | None) -> list[str]:
-    return [
-        _number_cell(launch.device),
-        spellings.guarded(spellings.name_of(launch)),
-        spellings.guarded(launch.kernel or MISSING),
-        spellings.CORE_NAMES[launch.core],
-        *map(_time_cell, (start_ns, duration_ns, wait_ns)),
-        _number_cell(launch.blocks),
-        *_tensor_cells(launch.inputs),
-        *_tensor_cells(launch.outputs),
-    ]
+def _time_cells(nanoseconds: Column) -> list[str]:
+    """As `microseconds_text` writes them."""
+    return [MISSING if ns is None else f"{ns // 1000}{_FRACTIONS[ns % 1000]}" for ns in columns.values_of(nanoseconds)]
 
 
-def _rows_with_chip_times(launches: Iterator[Launch]) -> Iterator[list[str]]:
-    last_end_ns: dict[int | None, int] = {}  # by device
-    for launch in launches:
-        if launch.start_ns is None:
-            wait_ns = None
-            last_end_ns.pop(launch.device, None)
-        else:
-            wait_ns = max(0, launch.start_ns - last_end_ns.get(launch.device, launch.start_ns))
-            last_end_ns[launch.device] = launch.start_ns + (launch.duration_ns or 0)
-        yield _row(launch, launch.start_ns, launch.duration_ns, wait_ns)
+def _quoted(cells: Iterable[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue().removesuffix(LINE_END)
 
 
-def _rows_with_host_times(launches: Iterator[Launch]) -> Iterator[list[str]]:
-    for launch in launches:
-        yield [*_row(launch, start_ns=None, duration_ns=None, wait_ns=None), _time_cell(launch.duration_ns)]
+def _kind_texts(kind: Launch) -> tuple[str, str]:
+    """The cells before the times, and those after."""
+    names = [spellings.guarded(spellings.name_of(kind)), spellings.guarded(kind.kernel or MISSING)]
+    return (
+        _quoted([_number_cell(kind.device), *names, spellings.CORE_NAMES[kind.core]]),
+        _quoted([_number_cell(kind.blocks), *_tensor_cells(kind.inputs), *_tensor_cells(kind.outputs)]),
+    )
+
+
+def _waits(table: LaunchTable) -> Column:
+    """The time since the device's last launch ended, which is 0 where that is not known."""
+    order, firsts, _ = columns.gathered(table.labels(attrgetter("device")))
+    has_start = table.start_ns[order] != NONE
+    follows_a_start = np.roll(has_start, 1)
+    follows_a_start[firsts] = False
+    starts = columns.or_zero(table.start_ns[order])
+    durations = columns.summable(columns.or_zero(table.duration_ns[order]), beyond=int(starts.max(initial=0)))
+    gaps = np.where(follows_a_start, np.maximum(0, starts - np.roll(starts + durations, 1)), 0)
+    waits = np.empty_like(gaps)
+    waits[order] = np.where(has_start, gaps, NONE)
+    return waits
+
+
+def _blocks_with_chip_times(table: LaunchTable) -> Iterator[list[str]]:
+    texts = list(map(_kind_texts, table.kinds))
+    wait_ns = _waits(table)
+    for block in columns.tracked_blocks(len(table), "Exporting"):
+        kinds = columns.picked(texts, table.kind[block])
+        times = [_time_cells(column[block]) for column in (table.start_ns, table.duration_ns, wait_ns)]
+        yield [
+            f"{before},{start},{duration},{wait},{after}{LINE_END}"
+            for (before, after), start, duration, wait in zip(kinds, *times, strict=True)
+        ]
+
+
+def _blocks_with_host_times(table: LaunchTable) -> Iterator[list[str]]:
+    texts = [f"{before},{MISSING},{MISSING},{MISSING},{after}" for before, after in map(_kind_texts, table.kinds)]
+    for block in columns.tracked_blocks(len(table), "Exporting"):
+        kinds, durations = columns.picked(texts, table.kind[block]), _time_cells(table.duration_ns[block])
+        yield [f"{text},{duration}{LINE_END}" for text, duration in zip(kinds, durations, strict=True)]
+
+
+def _with_steps(blocks_of_lines: Iterator[list[str]], table: LaunchTable) -> Iterator[list[str]]:
+    for lines, block in zip(blocks_of_lines, columns.blocks(len(table)), strict=True):
+        steps = json_texts.whole(table.step[block], missing="")
+        yield [f"{step},{line}" for step, line in zip(steps, lines, strict=True)]
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
+    table = table_of(trace)
     header = [DEVICE, NAME, KERNEL, CORE, START, DURATION, WAIT, BLOCKS, *TENSORS]
-    launches = progress.tracked(trace.launches, "Exporting")
     if trace.clock == "host":
         header.append(HOST_DURATION)
-        rows = _rows_with_host_times(launches)
+        blocks = _blocks_with_host_times(table)
     else:
-        rows = _rows_with_chip_times(launches)
-    if any(launch.step is not None for launch in trace.launches):
+        blocks = _blocks_with_chip_times(table)
+    if (table.step != NONE).any():
         header.insert(0, STEP)
-        steps = ("" if launch.step is None else str(launch.step) for launch in trace.launches)
-        rows = ([step, *row] for step, row in zip(steps, rows, strict=True))
+        blocks = _with_steps(blocks, table)
     with files.replacing(path) as file:
-        writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows(rows)
+        file.write(_quoted(header) + LINE_END)
+        file.writelines(map("".join, blocks))

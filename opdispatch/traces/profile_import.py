@@ -6,11 +6,14 @@ import io
 import itertools
 import os
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
+
+import numpy as np
 
 from opdispatch.core.cache import BoundedCache
 from opdispatch.core.errors import DispatchError
@@ -18,8 +21,11 @@ from opdispatch.core.specs import PLAIN_FORMAT, Core, Launch, TensorSpec
 from opdispatch.output import files, progress
 from opdispatch.output.text import microseconds_text
 from opdispatch.registry.facts import Registry
-from opdispatch.traces import spellings
+from opdispatch.traces import columns, spellings
+from opdispatch.traces.columns import NONE, Column
 from opdispatch.traces.model import Trace
+from opdispatch.traces.profile_header import Header, column_called, find_header
+from opdispatch.traces.profile_times import Times
 from opdispatch.traces.spellings import (
     BLOCKS,
     CORE,
@@ -31,28 +37,12 @@ from opdispatch.traces.spellings import (
     NAME,
     START,
     STEP,
-    TENSORS,
     Identity,
 )
+from opdispatch.traces.table import LaunchTable
 
-OTHER_HEADINGS = {  # op_summary's, and older ones
-    "Block Dim": BLOCKS,
-    "Op Name": NAME,
-    "OP Type": KERNEL,
-    "Task Type": CORE,
-    f"Task {START}": START,
-    f"Task {DURATION}": DURATION,
-}
-DELIMITERS = ",;\t|"
-LINES_BEFORE_HEADER = 50
-CHARACTERS_BEFORE_HEADER = 1 << 20
-LONGEST_HEADER = 1 << 16  # characters
-MOST_NANOSECONDS = (1 << 63) - 1
-# A spreadsheet keeps 15 digits of a number, and a start time has 19.
-FIFTEEN_DIGITS = 10**14
-SIXTEEN_DIGITS = 10**15
+CHARACTERS_AT_A_TIME = 1 << 18
 
-_NUMBER = re.compile(r"\d{1,18}(?:(?P<mark>[.,])\d{1,18})?(?P<exponent>[eE][+-]?[01]?\d)?", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0+)?", re.ASCII)  # pandas writes 13.0 in a column with gaps
 
 Row = dict[str, str]  # cells by column
@@ -68,53 +58,22 @@ class Imported:
     rounded_start: str | None  # a start time that a spreadsheet has cut short
 
 
-class _Header(NamedTuple):
-    line: int
-    delimiter: str
-    columns: list[str | None]  # None for one that is not read
+def _lines(text: str) -> Iterator[str]:
+    """A StringIO of the whole text would take four bytes for each character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + CHARACTERS_AT_A_TIME) + 1 or len(text)
+        yield from io.StringIO(text[start:end])
+        start = end
 
 
-def _spelling(heading: str) -> str:
-    return re.sub(r"[\s_]", "", heading).lower()
+def _is_blank(cells: Sequence[str]) -> bool:
+    return not "".join(cells).strip()
 
 
-_COLUMNS = {
-    _spelling(name): name
-    for name in (STEP, DEVICE, NAME, KERNEL, CORE, START, DURATION, BLOCKS, HOST_DURATION, *TENSORS)
-}
-_COLUMNS |= {_spelling(theirs): ours for theirs, ours in OTHER_HEADINGS.items()}
-
-
-def _find_header(text: str) -> _Header:
-    """A spreadsheet may have put title rows above the header, and changed the delimiter."""
-    lines = text[:CHARACTERS_BEFORE_HEADER].split("\n")[:LINES_BEFORE_HEADER]
-    for number, line in enumerate(lines, 1):
-        for delimiter in DELIMITERS:
-            cells = next(csv.reader([line[:LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True), [])
-            columns = [_COLUMNS.get(_spelling(cell)) for cell in cells]
-            if not {NAME, CORE, DURATION} <= set(columns):
-                continue
-            repeated = [name for name in columns if name and columns.count(name) > 1]
-            if repeated:
-                raise ValueError(f"line {number} has the column {repeated[0]} twice")
-            return _Header(number, delimiter, columns)
-    raise ValueError(f"it has no header with the columns {NAME}, {CORE} and {DURATION}, or op_summary's names for them")
-
-
-def _rows(reader: Iterator[list[str]], columns: Sequence[str | None]) -> Iterator[Row]:
-    wanted = [(position, name) for position, name in enumerate(columns) if name]
-    for cells in reader:
-        if not "".join(cells).strip():
-            continue
-        if len(cells) < len(columns) or "".join(cells[len(columns) :]).strip():
-            raise ValueError(f"it has {len(cells)} cells and the header {len(columns)}; is it cut short, or not a row?")
-        row = {name: cells[position].strip() for position, name in wanted}
-        if _COLUMNS.get(_spelling(row[CORE])) != CORE:  # files that were joined repeat their header
-            yield row
-
-
-def _whole_number(row: Row, column: str) -> int | None:
-    cell = row.get(column, MISSING)
+@functools.lru_cache(1 << 10)
+def _whole_number(cell: str, column: str) -> int | None:
+    cell = cell.strip()
     if cell in (MISSING, ""):
         return None
     if not (number := _WHOLE_NUMBER.fullmatch(cell)):
@@ -155,39 +114,14 @@ def tensors_in(shapes: str, dtypes: str, formats: str) -> tuple[tuple[TensorSpec
     return tuple(specs), unknown
 
 
+def _tensors(row: Row, side: str) -> tuple[tuple[TensorSpec, ...], int]:
+    shapes, dtypes = row.get(f"{side} Shapes", MISSING), row.get(f"{side} Data Types", "")
+    return tensors_in(shapes, dtypes, row.get(f"{side} Formats", MISSING))
+
+
 @functools.cache
 def _reason(core: str) -> str:
     return "the core was not recorded" if core == MISSING else f"recorded as {core}"
-
-
-class _Times:
-    """Reads times, and notices what a spreadsheet has done to them."""
-
-    def __init__(self, delimiter: str) -> None:
-        self.delimiter = delimiter
-        self.decimal_marks: set[str] = set()
-        self.rounded_start: str | None = None
-        self.zero_filled_starts = 0  # those with only zeros past their 15th digit
-
-    def nanoseconds(self, row: Row, column: str) -> int | None:
-        cell = row.get(column, MISSING)
-        if cell in (MISSING, ""):
-            return None
-        number = _NUMBER.fullmatch(cell)
-        if number and number["mark"] and column != START:
-            self.decimal_marks.add(number["mark"])
-        if not number or number["mark"] == self.delimiter or len(self.decimal_marks) > 1:
-            raise ValueError(f"{column} is {cell!r:.40}, not a number with one decimal mark and no thousands separator")
-        microseconds = Decimal(cell.replace(",", "."))
-        if column == START and microseconds > FIFTEEN_DIGITS:
-            if number["exponent"] or not number["mark"]:
-                self.rounded_start = cell
-            if microseconds > SIXTEEN_DIGITS and microseconds % 10 == 0:
-                self.zero_filled_starts += 1
-        nanoseconds = round(microseconds * 1000)
-        if nanoseconds > MOST_NANOSECONDS:
-            raise ValueError(f"{column} is {cell}, which is too large")
-        return nanoseconds
 
 
 class _Calls:
@@ -216,27 +150,77 @@ class _Calls:
         return not copies_another_operand
 
 
-class _Importer:
-    """Turns the rows of one file into launches."""
+class _Kind(NamedTuple):
+    """What the rows of one kind of launch have in common."""
 
-    def __init__(self, header: _Header, facts: Registry) -> None:
+    number: int
+    identity: Identity
+    calls: _Calls
+    unknown_tensors: int
+
+
+class _Importer:
+    """Turns the rows of one file into a table of launches."""
+
+    def __init__(self, header: Header, facts: Registry, arch: str | None) -> None:
         self.facts = facts
+        self.arch = arch
+        self.width = len(header.columns)
         self.is_host = HOST_DURATION in header.columns
-        self.launches: list[Launch] = []
+        self.duration_column = HOST_DURATION if self.is_host else DURATION
+        self.positions = {name: position for position, name in enumerate(header.columns) if name}
+        self.kind_columns = [name for name in self.positions if name not in (STEP, START, DURATION, HOST_DURATION)]
+        self.kind_cells = itemgetter(*(self.positions[name] for name in self.kind_columns))
+        self.known: BoundedCache[tuple[str, ...], _Kind] = BoundedCache(1 << 17)  # by those cells
+        self.kind_numbers = columns.numbering()
+        self.numbers = array("q")  # for each launch: its kind, call, start, duration and step
         self.communication_rows = 0
         self.unknown_tensors = 0
-        self.times = _Times(header.delimiter)
+        self.times = Times(header.delimiter)
         call_numbers = itertools.count()
         self.calls: dict[int | None, _Calls] = defaultdict(lambda: _Calls(call_numbers))  # by device
         # It lives no longer than this import, whose registry never changes.
         self.identities: BoundedCache[tuple[str, str, Core | None], Identity] = BoundedCache(1 << 14)
 
-    def add(self, row: Row) -> None:
-        name = spellings.unguarded(row[NAME])
-        core_name = row[CORE].upper()
-        if spellings.is_communication(name, core_name):
-            self.communication_rows += 1
+    def add(self, cells: list[str]) -> None:
+        if len(cells) != self.width:
+            if _is_blank(cells):
+                return
+            if len(cells) < self.width or not _is_blank(cells[self.width :]):
+                raise ValueError(
+                    f"it has {len(cells)} cells and the header {self.width}; is it cut short, or not a row?"
+                )
+        kind = self.known.get(self.kind_cells(cells)) or self._new_kind(cells)
+        if kind is None:
             return
+        self.unknown_tensors += kind.unknown_tensors
+        start_at, step_at = self.positions.get(START), self.positions.get(STEP)
+        start = None if start_at is None else self.times.nanoseconds(cells[start_at].strip(), START)
+        duration = self.times.nanoseconds(cells[self.positions[self.duration_column]].strip(), self.duration_column)
+        step = None if step_at is None else _whole_number(cells[step_at], STEP)
+        self.numbers.fromlist(
+            [
+                kind.number,
+                kind.calls.number_of(kind.identity),
+                NONE if start is None else start,
+                NONE if duration is None else duration,
+                NONE if step is None else step,
+            ]
+        )
+
+    def _new_kind(self, cells: list[str]) -> _Kind | None:
+        """None for a row that is no launch."""
+        key = self.kind_cells(cells)
+        row = dict(zip(self.kind_columns, map(str.strip, key), strict=True))
+        if _is_blank(cells) or column_called(row[CORE]) == CORE:  # files that were joined repeat their header
+            return None
+        if spellings.is_communication(spellings.unguarded(row[NAME]), row[CORE].upper()):
+            self.communication_rows += 1
+            return None
+        return self.known.remember(key, self._kind(row))
+
+    def _kind(self, row: Row) -> _Kind:
+        name, core_name = spellings.unguarded(row[NAME]), row[CORE].upper()
         if not name:
             raise ValueError(f"{NAME} is empty")
         if core_name not in spellings.CORES and core_name != MISSING:
@@ -244,25 +228,22 @@ class _Importer:
             raise ValueError(f"{CORE} is {row[CORE]!r:.40}, not one of {known}")
         core = spellings.CORES.get(core_name)
         identity = self._identity(name, row.get(KERNEL, ""), core)
-        device = _whole_number(row, DEVICE)
+        device = _whole_number(row.get(DEVICE, MISSING), DEVICE)
+        (inputs, unknown_inputs), (outputs, unknown_outputs) = _tensors(row, "Input"), _tensors(row, "Output")
         launch = Launch(
             identity.op,
             identity.kernel,
             core,
-            inputs=self._specs(row, "Input"),
-            outputs=self._specs(row, "Output"),
+            inputs,
+            outputs,
             reason=_reason(core_name),
+            arch=self.arch,
             api=identity.api,
             hidden=identity.hidden,
-            call=self.calls[device].number_of(identity),
-            group=len(self.launches),
-            start_ns=self.times.nanoseconds(row, START),
-            duration_ns=self.times.nanoseconds(row, HOST_DURATION if self.is_host else DURATION),
             device=device,
-            step=_whole_number(row, STEP),
-            blocks=_whole_number(row, BLOCKS),
+            blocks=_whole_number(row.get(BLOCKS, MISSING), BLOCKS),
         )
-        self.launches.append(launch)
+        return _Kind(self.kind_numbers[launch], identity, self.calls[device], unknown_inputs + unknown_outputs)
 
     def _identity(self, name: str, kernel_cell: str, core: Core | None) -> Identity:
         key = (name, kernel_cell, core)
@@ -271,42 +252,39 @@ class _Importer:
             self.identities.remember(key, spellings.identify(name, kernel, core, self.facts))
         return self.identities[key]
 
-    def _specs(self, row: Row, side: str) -> tuple[TensorSpec, ...]:
-        shapes, dtypes = row.get(f"{side} Shapes", MISSING), row.get(f"{side} Data Types", "")
-        specs, unknown = tensors_in(shapes, dtypes, row.get(f"{side} Formats", MISSING))
-        self.unknown_tensors += unknown
-        return specs
-
-    def _rounded_start(self) -> str | None:
+    def _rounded_start(self, start_ns: Column) -> str | None:
         # One start time may end in zeros by chance, but not all of several.
-        if len(self.launches) > 1 and self.times.zero_filled_starts == len(self.launches):
-            return microseconds_text(self.launches[0].start_ns or 0)
+        if len(start_ns) > 1 and self.times.zero_filled_starts == len(start_ns):
+            return microseconds_text(int(start_ns[0]))
         return self.times.rounded_start
 
-    def finish(self, arch: str | None) -> Imported:
-        """Name the chip, and count times from the first start."""
-        rounded_start = self._rounded_start()
-        origin_ns = min((launch.start_ns for launch in self.launches if launch.start_ns is not None), default=0)
-        for position, launch in enumerate(progress.tracked(self.launches, "Importing")):
-            start_ns = None if launch.start_ns is None or rounded_start else launch.start_ns - origin_ns
-            self.launches[position] = replace(launch, arch=arch, start_ns=start_ns)
-        trace = Trace(self.launches, "host" if self.is_host else "chip")
+    def finish(self) -> Imported:
+        """Times count from the first start."""
+        kind, call, start_ns, duration_ns, step = np.asarray(self.numbers).reshape(-1, 5).T
+        rounded_start = self._rounded_start(start_ns)
+        has_start = start_ns != NONE
+        if rounded_start:
+            start_ns[:] = NONE
+        elif has_start.any():
+            start_ns[has_start] -= start_ns[has_start].min()
+        table = LaunchTable(list(self.kind_numbers), kind, call, np.arange(len(kind)), start_ns, duration_ns, step)
+        trace = Trace._of_table(table, "host" if self.is_host else "chip")
         return Imported(trace, self.communication_rows, self.unknown_tensors, rounded_start)
 
 
-def _read_rows(path: str | os.PathLike[str], facts: Registry) -> _Importer:
+def _read_rows(path: str | os.PathLike[str], facts: Registry, arch: str | None) -> _Importer:
     text = files.read_text(path, "profile")
     try:
-        header = _find_header(text)
+        header = find_header(text)
     except (ValueError, csv.Error) as error:
         raise DispatchError(f"{path} is not a profiler's CSV: {error}") from None
-    importer = _Importer(header, facts)
-    lines = itertools.islice(io.StringIO(text), header.line, None)
+    importer = _Importer(header, facts, arch)
+    lines = itertools.islice(_lines(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     try:
         with progress.bar("Reading", text.count("\n")) as report:
-            for row in _rows(reader, header.columns):
-                importer.add(row)
+            for cells in reader:
+                importer.add(cells)
                 if reader.line_num % progress.STRIDE == 0:
                     report(reader.line_num)
     except (ValueError, csv.Error, DispatchError) as error:
@@ -317,4 +295,4 @@ def _read_rows(path: str | os.PathLike[str], facts: Registry) -> _Importer:
 def read(path: str | os.PathLike[str], facts: Registry, arch: str | None = None) -> Imported:
     """A profile does not name its chip, so `arch` may, by any of the chip's names."""
     full_name = facts.architecture(arch).name if arch else None
-    return _read_rows(path, facts).finish(full_name)
+    return _read_rows(path, facts, full_name).finish()

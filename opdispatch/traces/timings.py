@@ -19,7 +19,7 @@ from opdispatch.registry.facts import Registry
 from opdispatch.registry.timing.facts import Soc
 from opdispatch.timing.fitting import Measurement
 from opdispatch.timing.model import architecture_of, time_model
-from opdispatch.traces import columns, profile_import, spellings
+from opdispatch.traces import columns, profile_header, profile_import, spellings
 from opdispatch.traces.estimates import is_for, model_for
 from opdispatch.traces.model import Trace
 from opdispatch.traces.table import table_of
@@ -59,10 +59,10 @@ class _Row(BaseModel):
 def _table_reader(text: str) -> "csv.DictReader[str] | None":
     """None if this is no table of timings. A spreadsheet may have added title rows, and changed the delimiter."""
     lines = io.StringIO(text)
-    for _ in range(profile_import.LINES_BEFORE_HEADER):
-        line = lines.readline()[: profile_import.LONGEST_HEADER].lower()
+    for _ in range(profile_header.LINES_BEFORE_HEADER):
+        line = lines.readline()[: profile_header.LONGEST_HEADER].lower()
         if TIME_COLUMN in line:
-            delimiter = max(profile_import.DELIMITERS, key=line.count)
+            delimiter = max(profile_header.DELIMITERS, key=line.count)
             headings = [name.strip(' "\n') for name in line.split(delimiter)]
             return csv.DictReader(lines, headings, delimiter=delimiter, skipinitialspace=True, strict=True)
     return None

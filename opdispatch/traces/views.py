@@ -178,27 +178,30 @@ def _change_cells(change: "Change") -> _ChangeCells:
     return _ChangeCells(change.kind, old.op or new.op, kernel, core)
 
 
-def change_lines(changes: Sequence["Change"]) -> Iterator[str]:
+def change_lines(changes: Iterable["Change"]) -> Iterator[str]:
     rows = ([change.position, *_change_cells(change), specs_text(change.latest.inputs)] for change in changes)
     return aligned([["#", "change", "op", "kernel", "core", "inputs"], *rows])
 
 
-def _changes_view(changes: Sequence["Change"]) -> list[RenderableType]:
+def _changes_view(changes: Sequence[tuple["Change", int]]) -> list[RenderableType]:
     if not changes:
         return [plain("No differences.")]
-    grouped: dict[_ChangeCells, list[Change]] = defaultdict(list)
-    for change in changes:
-        grouped[_change_cells(change)].append(change)
-    moves_first = sorted(grouped, key=lambda cells: (cells.kind != "moved", -len(grouped[cells])))
+    grouped: dict[_ChangeCells, list[tuple[Change, int]]] = defaultdict(list)
+    counts: Counter[_ChangeCells] = Counter()
+    for change, count in changes:
+        cells = _change_cells(change)
+        grouped[cells].append((change, count))
+        counts[cells] += count
+    moves_first = sorted(grouped, key=lambda cells: (cells.kind != "moved", -counts[cells]))
     rows = table("change", "op", "kernel", "core", "count", "bytes", "first at", right=["count", "bytes", "first at"])
     for cells in moves_first[:MOST_ROWS]:
-        alike = grouped[cells]
+        first, _ = grouped[cells][0]
         rows.add_row(
             plain(cells.kind, CHANGE_STYLES[cells.kind]),
             *map(plain, (cells.op, cells.kernel, cells.core)),
-            f"{len(alike):,}",
-            size_text(sum(change.latest.nbytes for change in alike)),
-            f"#{alike[0].position}",
+            f"{counts[cells]:,}",
+            size_text(sum(change.latest.nbytes * count for change, count in grouped[cells])),
+            f"#{first.position}",
         )
     return [rows, *_left_out(len(grouped))]
 
@@ -209,7 +212,9 @@ def _share_text(share: float | None) -> str:
 
 
 def _agreement_text(difference: "Difference") -> str:
-    kinds: Counter[str] = Counter(change.kind for change in difference.changes)
+    kinds: Counter[str] = Counter()
+    for change, count in difference.repeated_changes:
+        kinds[change.kind] += count
     tally = [f"{difference.same:,} the same", *(f"{kinds[kind]:,} {kind}" for kind in CHANGE_STYLES if kinds[kind])]
     return f"Agreement: {_share_text(difference.agreement)} ({', '.join(tally)}), over all launches."
 
@@ -217,15 +222,14 @@ def _agreement_text(difference: "Difference") -> str:
 def difference_view(difference: "Difference") -> Iterator[RenderableType]:
     yield plain(_agreement_text(difference), "bold")
     if difference.set_aside:
-        kernels = most_of(Counter(str(launch.kernel) for launch in difference.set_aside), limit=8)
-        yield plain(f"Set aside as not modelled: {counted(len(difference.set_aside), 'launch')} of {kernels}.")
+        kernels = most_of(_by_kernel(difference.set_aside), limit=8)
+        yield plain(f"Set aside as not modelled: {counted(difference.set_aside_count, 'launch')} of {kernels}.")
         yield plain(f"Without those: {_share_text(difference.agreement_of_modelled)}.")
-    tuned = Counter((str(old.kernel), str(new.kernel)) for old, new in difference.alike if old.kernel != new.kernel)
-    for (old, new), count in tuned.items():
+    for (old, new), count in difference.tuned.items():
         yield plain(
             f"{old} and {new} count as one in {counted(count, 'launch')}: a tuning threshold picks between them."
         )
-    yield from _changes_view(difference.changes)
+    yield from _changes_view(difference.repeated_changes)
 
 
 def misses_view(misses: "Misses") -> Iterator[RenderableType]:
