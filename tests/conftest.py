@@ -5,6 +5,8 @@ import sys
 import hypothesis
 import pytest
 
+pytest_plugins = ["pages"]
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 

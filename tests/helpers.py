@@ -165,10 +165,11 @@ def cli(*arguments):
     return exit.value.code, out.getvalue(), err.getvalue()
 
 
-def checked(folder, script, *options, launcher=()):
+def checked(folder, script, *options, launcher=(), script_arguments=()):
     """Run `opdispatch check` on a script in a folder. Returns the process and the report."""
     (folder / "script.py").write_text(script)
     report = folder / "report.json"
-    done = python("-m", "opdispatch", "check", "--report", report, *options, *launcher, "script.py", cwd=folder)
+    command = [*launcher, "script.py", *script_arguments]
+    done = python("-m", "opdispatch", "check", "--report", report, *options, *command, cwd=folder)
     assert report.exists(), done.stderr
     return done, json.loads(report.read_text())

@@ -58,18 +58,22 @@ class Entry:
 
     @property
     def tally(self) -> str:
-        if not self.findings[0].ran:
-            return "did not run"
-        parts = [counted(self.count, "call" if self.findings[0].aten else "time")]
-        if self.bytes:
-            parts.append(size_text(self.bytes))
-        if all(finding.backward for finding in self.findings):
-            parts.append("in backward")
-        ranks = sorted({number for finding in self.findings for number in finding.ranks})
-        if ranks:
-            noun = "rank" if len(ranks) == 1 else "ranks"
-            parts.append(f"{noun} {', '.join(map(str, ranks))}")
-        return ", ".join(parts)
+        return tally_text(self.findings)
+
+
+def tally_text(findings: Sequence[Finding]) -> str:
+    if not findings[0].ran:
+        return "did not run"
+    parts = [counted(sum(finding.count for finding in findings), "call" if findings[0].aten else "time")]
+    if nbytes := sum(finding.bytes for finding in findings):
+        parts.append(size_text(nbytes))
+    if all(finding.backward for finding in findings):
+        parts.append("in backward")
+    ranks = sorted({number for finding in findings for number in finding.ranks})
+    if ranks:
+        noun = "rank" if len(ranks) == 1 else "ranks"
+        parts.append(f"{noun} {', '.join(map(str, ranks))}")
+    return ", ".join(parts)
 
 
 def cost_text(estimate_ns: int | None, run: Run) -> str:
@@ -182,15 +186,20 @@ def _line_entries(findings: Iterable[Finding]) -> list[Entry]:
     return [_line_entry(alike) for alike in by_cause.values()]
 
 
-def _rank(entry: Entry) -> tuple[int, ...]:
+def entry_rank(entry: Entry) -> tuple[int, ...]:
     is_leading = any(finding.code in LEADING_CODES for finding in entry.findings)
     return not is_leading, not entry.findings[0].ran, *rank(entry.kind, entry.estimate_ns, entry.bytes, entry.count)
 
 
-def entries(findings: Sequence[Finding], run: Run) -> list[Entry]:
-    """One run's new findings, folded, with the worst first."""
-    new = worst_first(finding for finding in findings if finding.arch == run.arch and finding.new)
-    by_dtype = _dtype_entries(new, run)
+def entries_of(findings: Iterable[Finding], run: Run) -> list[Entry]:
+    """Those of these findings that are of one run, folded, with the worst first."""
+    own = worst_first(finding for finding in findings if finding.arch == run.arch)
+    by_dtype = _dtype_entries(own, run)
     folded = {id(finding) for entry in by_dtype for finding in entry.findings}
-    by_line = _line_entries(finding for finding in new if id(finding) not in folded)
-    return sorted([*by_dtype, *by_line], key=_rank)
+    by_line = _line_entries(finding for finding in own if id(finding) not in folded)
+    return sorted([*by_dtype, *by_line], key=entry_rank)
+
+
+def entries(findings: Iterable[Finding], run: Run) -> list[Entry]:
+    """Of the new findings alone."""
+    return entries_of((finding for finding in findings if finding.new), run)

@@ -66,7 +66,7 @@ def opening_lines(run: Run) -> Iterator[str]:
         yield 'The script never touched the device, so nothing was checked. Move its model and data with .to("npu").'
 
 
-def _progress(run: Run) -> str:
+def progress_text(run: Run) -> str:
     done = f"{counted(sum(run.calls.values()), 'call')} and {counted(run.steps, 'optimiser step')}"
     return f"{done}, last seen at {run.last_seen.file}:{run.last_seen.line}" if run.last_seen else done
 
@@ -77,12 +77,15 @@ def ending_lines(report: Report, run: Run) -> Iterator[str]:
         yield STOPPED
     if run.outcome in ENDINGS and not (is_stopped and run.outcome == "failed"):
         cause = f"exit status {run.exit_status}" if run.exit_status >= 0 else f"killed by signal {-run.exit_status}"
-        yield ENDINGS[run.outcome].format(cause=cause, progress=_progress(run))
+        yield ENDINGS[run.outcome].format(cause=cause, progress=progress_text(run))
+
+
+def kinds_text(counts: Mapping[Kind, int]) -> str:
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if kind in counts)
 
 
 def ignored_text(counts: Mapping[Kind, int]) -> str:
-    kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if kind in counts)
-    return f"{counted(sum(counts.values()), 'finding')} ignored by comments: {kinds}."
+    return f"{counted(sum(counts.values()), 'finding')} ignored by comments: {kinds_text(counts)}."
 
 
 def left_out_lines(report: Report, run: Run) -> Iterator[str]:
@@ -93,15 +96,16 @@ def left_out_lines(report: Report, run: Run) -> Iterator[str]:
         yield ignored_text(run.ignored)
 
 
-def closing_lines(report: Report, run: Run) -> Iterator[str]:
-    yield from ending_lines(report, run)
-    yield from left_out_lines(report, run)
+def limit_lines(report: Report, run: Run) -> Iterator[str]:
     if unreached := [each for each in report.findings if each.arch == run.arch and each.new and not each.ran]:
         yield f"Read from the source, on lines that did not run: {counted(len(unreached), 'finding')}."
+    if run.used_device and run.world_size:
+        yield f"Only rank 0 of {run.world_size} was seen, and values from the others are made up."
+
+
+def figure_lines(run: Run) -> Iterator[str]:
     if not run.used_device:
         return
-    if run.world_size:
-        yield f"Only rank 0 of {run.world_size} was seen, and values from the others are made up."
     if run.soc and run.estimate_ns:
         left_out = (
             f" That leaves out {counted(run.unestimated_launches, 'launch')}." if run.unestimated_launches else ""
@@ -119,6 +123,13 @@ def closing_lines(report: Report, run: Run) -> Iterator[str]:
         f"{counted(planned + dtype_only + unknown, 'call')}: {planned:,} fully planned, "
         f"{dtype_only:,} checked by dtype only, {unknown:,} not modelled."
     )
+
+
+def closing_lines(report: Report, run: Run) -> Iterator[str]:
+    yield from ending_lines(report, run)
+    yield from left_out_lines(report, run)
+    yield from limit_lines(report, run)
+    yield from figure_lines(run)
 
 
 def _entry_view(entry: Entry, run: Run, shows_source: bool) -> RenderableType:

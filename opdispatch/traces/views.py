@@ -101,14 +101,18 @@ def _figures(totals: Totals) -> list[str]:
     return [f"{totals.count:,}", size, hidden, time]
 
 
-def _chip_summary(chip: str, tallies: Sequence[Tally], clock: str, by: Sequence[str]) -> list[RenderableType]:
-    whole = total_of(tallies)
+def sums_text(whole: Totals, clock: str) -> str:
     sums = [counted(whole.count, "launch")]
     if whole.nbytes:
         sums.append(size_text(whole.nbytes))
     if whole.duration_ns is not None:
         sums.append(f"{time_text(whole.duration_ns)} of {clock} time")
-    title = plain(f"{chip}: {', '.join(sums)}", "bold")
+    return ", ".join(sums)
+
+
+def _chip_summary(chip: str, tallies: Sequence[Tally], clock: str, by: Sequence[str]) -> list[RenderableType]:
+    whole = total_of(tallies)
+    title = plain(f"{chip}: {sums_text(whole, clock)}", "bold")
 
     totals = totals_by(tallies, *by)
     costliest_first = sorted(totals, key=lambda key: (totals[key].duration_ns or 0, totals[key].nbytes), reverse=True)
