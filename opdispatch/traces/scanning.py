@@ -5,19 +5,19 @@ This takes only what is plainly right. storage.py reads any other file whole, an
 
 import json
 import re
-import sys
 from array import array
 from collections.abc import Callable, Iterator
 from operator import attrgetter
-from typing import IO, Annotated, Any
+from typing import IO, Annotated
 
 import msgspec
 import numpy as np
 from pydantic_core import from_json
 
 from opdispatch.core.specs import Core, Launch
-from opdispatch.traces import columns, entries
+from opdispatch.traces import columns
 from opdispatch.traces.columns import NONE
+from opdispatch.traces.spec_texts import read_attributes, read_spec
 from opdispatch.traces.table import PLAIN, VARYING, LaunchTable
 
 BLOCK_BYTES = 1 << 17
@@ -60,7 +60,7 @@ class _Entry(msgspec.Struct, gc=False):
 
 _decode = msgspec.json.Decoder(list[_Entry]).decode
 _STORED = [name for name in PLAIN if name in _Entry.__struct_fields__]
-_kind_fields = attrgetter("inputs", "outputs", *_STORED)
+_kind_fields = attrgetter("inputs", "outputs", "attributes", *_STORED)
 
 
 def _entries(text: bytes) -> list[_Entry]:
@@ -70,18 +70,15 @@ def _entries(text: bytes) -> list[_Entry]:
         return _decode(b"[%b]" % _INFINITY.sub(rb"\g<1>1e999", text))
 
 
-def _kind(fields: tuple[Any, ...], attributes_text: bytes) -> Launch:
-    inputs, outputs, *plain = fields
-    attributes = from_json(attributes_text)
+def _kind(key: bytes) -> Launch:
+    inputs, outputs, attributes, *plain = from_json(key)
     if not isinstance(attributes, dict):
         raise IrregularError
-    shared = [sys.intern(value) if isinstance(value, str) else value for value in plain]
-    named: dict[str, Any] = dict(zip(_STORED, shared, strict=True))
     return Launch(
-        inputs=tuple(map(entries.read_spec, inputs)),
-        outputs=tuple(map(entries.read_spec, outputs)),
-        attributes=entries.read_attributes(attributes),
-        **named,
+        inputs=tuple(map(read_spec, inputs)),
+        outputs=tuple(map(read_spec, outputs)),
+        attributes=read_attributes(attributes),
+        **dict(zip(_STORED, plain, strict=True)),
     )
 
 
@@ -135,12 +132,12 @@ def scan(file: IO[bytes], report: Callable[[int], None]) -> tuple[LaunchTable, b
     varying = {name: array("q") for name in VARYING}
     try:
         for block in scanner.blocks():
-            keys = zip(map(_kind_fields, block), [bytes(entry.attributes) for entry in block], strict=True)
+            keys = map(msgspec.json.encode, map(_kind_fields, block))  # one text is quicker to look up than many
             kind.fromlist([numbers[key] for key in keys])
             for name, column in varying.items():
                 column.fromlist([NONE if value is None else value for value in map(attrgetter(name), block)])
             report(file.tell())
-        kinds = [_kind(*key) for key in numbers]
+        kinds = list(map(_kind, numbers))
     except (ValueError, RecursionError):
         raise IrregularError from None
     table = LaunchTable(kinds, np.asarray(kind), **{name: np.asarray(column) for name, column in varying.items()})

@@ -16,8 +16,8 @@ from opdispatch.core.specs import Core, Launch
 from opdispatch.core.user_input import as_path, decoded
 from opdispatch.output import files, progress
 from opdispatch.traces import columns, json_texts, scanning
-from opdispatch.traces.entries import read_attributes, read_spec, written_spec
 from opdispatch.traces.model import Clock, Trace, Transfer
+from opdispatch.traces.spec_texts import read_attributes, read_spec, written_spec
 from opdispatch.traces.table import LaunchTable, table_of, tabulated
 
 VERSION = 1
