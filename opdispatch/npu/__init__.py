@@ -75,6 +75,7 @@ def _install(facts: AtenFacts) -> None:
 
 def _follow(session: Session) -> None:
     routes.follow(session.target)
+    allocator.settle()
     allocator.rules, allocator.capacity = session.target.aten.behaviour, session.memory_limit
 
 

@@ -5,11 +5,13 @@ import itertools
 import os
 import threading
 import weakref
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from opdispatch.registry.aten.facts import Behaviour
+
+LONGEST_JOURNAL = 1024
 
 
 class Gauge:
@@ -138,6 +140,11 @@ class _Workspace:
 
 
 class Allocator:
+    """Requests and releases wait in a journal, which costs far less to work through in one go than one by one.
+
+    So call `settle` before reading the books or a block, and before changing the rules or the capacity.
+    """
+
     def __init__(self) -> None:
         self.rules = Behaviour()
         self.capacity: int | None = None
@@ -147,7 +154,10 @@ class Allocator:
         self.last_number = 0
         self.bytes_by_part = dict.fromkeys(("parameters", "gradients", "optimiser"), 0)
         self.blocks: dict[int, Block] = {}  # by address
-        self._dropped: list[Block] = []
+        self._journal: deque[tuple[Block, int] | Block] = deque()  # a block with its request, or alone if released
+        # A builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
+        self._note_release = self._journal.append
+        self._most_in_use = 0  # the journal's requests count already, and its releases not yet
         # Far apart, so that the gaps of two segments never join.
         self._segment_addresses = itertools.count(start=1 << 44, step=1 << 44)
         self.renew_lock()
@@ -160,65 +170,81 @@ class Allocator:
         if not nbytes:
             return None
         rules = self.rules
-        size = _rounded_up(nbytes + rules.request_padding, rules.request_multiple)
-        pool = self.small if size <= rules.small_request else self.large
-        # The callback is a builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
-        block = Block(owner, self._dropped.append)
-        block.size, block.requested, block.pool = size, nbytes, pool
-        block.address, block.part = 0, None
-        with self.lock:
-            self._take_back_dropped()
-            while (address := pool.take(size)) is None:
-                self._reserve(pool, self._segment_size(size))
-            self.last_number += 1
-            block.address, block.number = address, self.last_number
-            self.blocks[address] = block
-            for usage in (self.usage, pool.usage):
-                usage.allocation.add(1)
-                usage.allocated_bytes.add(size)
-                usage.requested_bytes.add(nbytes)
+        block = Block(owner, self._note_release)
+        block.size = size = _rounded_up(nbytes + rules.request_padding, rules.request_multiple)
+        block.address, block.number, block.part = 0, 0, None
+        self._most_in_use += size
+        self._journal.append((block, nbytes))
+        if len(self._journal) > LONGEST_JOURNAL:
+            self.settle()
         return block
 
-    def _take_back_dropped(self) -> None:
-        while self._dropped:
-            block = self._dropped.pop()
-            if self.blocks.pop(block.address, None) is None:  # a Ctrl-C cut its making short
-                continue
-            size, pool = block.size, block.pool
-            pool.give_back(size, block.address)
-            for usage in (self.usage, pool.usage):
-                usage.allocation.current -= 1
-                usage.allocated_bytes.current -= size
-                usage.requested_bytes.current -= block.requested
-            if block.part:
-                self.bytes_by_part[block.part] -= size
+    def settle(self) -> None:
+        """Enter the journal in the books."""
+        with self.lock:
+            while self._journal:
+                entry = self._journal.popleft()
+                if isinstance(entry, tuple):
+                    self._place(*entry)
+                else:
+                    self._take_back(entry)
+
+    def _place(self, block: Block, requested: int) -> None:
+        size = block.size
+        pool = self.small if size <= self.rules.small_request else self.large
+        while (address := pool.take(size)) is None:
+            self._reserve(pool, self._segment_size(size))
+        self.last_number += 1
+        block.requested, block.pool, block.number, block.address = requested, pool, self.last_number, address
+        self.blocks[address] = block
+        for usage in (self.usage, pool.usage):
+            usage.allocation.add(1)
+            usage.allocated_bytes.add(size)
+            usage.requested_bytes.add(requested)
+
+    def _take_back(self, block: Block) -> None:
+        if self.blocks.pop(block.address, None) is None:  # a Ctrl-C cut its making short
+            return
+        size, pool = block.size, block.pool
+        pool.give_back(size, block.address)
+        for usage in (self.usage, pool.usage):
+            usage.allocation.current -= 1
+            usage.allocated_bytes.current -= size
+            usage.requested_bytes.current -= block.requested
+        self._most_in_use -= size
+        if block.part:
+            self.bytes_by_part[block.part] -= size
 
     def collect(self) -> None:
-        """Bring the books up to date: every block whose owner is gone becomes a gap."""
+        """Settle, and make a gap of every block whose owner is gone."""
         with self.lock:
-            self._take_back_dropped()
+            self.settle()
             self.small.join_spares()
 
-    def in_use(self, workspace: int = 0) -> int:
-        """The bytes that are allocated, during a call with this workspace."""
+    def in_use(self, workspace: int = 0, at_least: int = 0) -> int:
+        """The bytes that are allocated during a call with this workspace, or `at_least` if that is more."""
         if workspace:
             owner = _Workspace()
             self.allocate(owner, workspace)
-        elif self._dropped:
-            with self.lock:
-                self._take_back_dropped()
-        return self.usage.allocated_bytes.current
+        if self._most_in_use <= at_least:
+            return at_least
+        self.settle()
+        return max(self.usage.allocated_bytes.current, at_least)
 
     def empty_cache(self) -> None:
         with self.lock:
-            self.collect()
-            for pool in (self.small, self.large):
-                for segment in list(filter(pool.is_unused, pool.segments)):
-                    pool.segments.remove(segment)
-                    pool.remove_gap(*segment)
-                    for usage in (self.usage, pool.usage):
-                        usage.segment.current -= 1
-                        usage.reserved_bytes.current -= segment.size
+            self.settle()
+            self._release_unused_segments()
+
+    def _release_unused_segments(self) -> None:
+        self.small.join_spares()
+        for pool in (self.small, self.large):
+            for segment in list(filter(pool.is_unused, pool.segments)):
+                pool.segments.remove(segment)
+                pool.remove_gap(*segment)
+                for usage in (self.usage, pool.usage):
+                    usage.segment.current -= 1
+                    usage.reserved_bytes.current -= segment.size
 
     def gauges(self) -> Iterator[Gauge]:
         for usage in (self.usage, self.small.usage, self.large.usage):
@@ -236,7 +262,7 @@ class Allocator:
         """It never fails, so that the run goes on."""
         if self.capacity is not None and self.usage.reserved_bytes.current + size > self.capacity:
             self.retries += 1
-            self.empty_cache()
+            self._release_unused_segments()
         segment = Span(size, next(self._segment_addresses))
         pool.segments.add(segment)
         pool.add_gap(*segment)

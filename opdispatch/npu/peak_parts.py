@@ -47,6 +47,7 @@ def _label_block(block: Block, part: str) -> None:
 def _label(values: Iterable[Any], part: str) -> None:
     """The first label stays, so memory that is shared counts once."""
     with torch_internals.no_torch_function(), allocator.lock:
+        allocator.settle()
         for value in values:
             for memory in torch_internals.memories_under(value):
                 if memory.block and memory.block.part is None and not memory.is_resized:

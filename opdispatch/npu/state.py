@@ -75,10 +75,10 @@ def keeps_shapes_only() -> bool:
 
 def note_forward() -> None:
     """Remember the line that made the autograd nodes since the last call."""
-    end = torch_internals.next_node()
-    if end != _thread.next_node:
+    start, end = _thread.next_node, torch_internals.next_node()
+    if start != end:
         made_at = site()
-        for number in range(max(_thread.next_node, end - MOST_NODES_PER_CALL), end):
+        for number in range(max(start, end - MOST_NODES_PER_CALL), end):
             _forward_sites[number % REMEMBERED_NODES] = number, made_at
         _thread.next_node = end
 

@@ -112,7 +112,7 @@ class Session:
         self.after_call: Callable[[], None] | None = None
         self.after_new_finding: Callable[[], None] | None = None
         self.jit_compile: bool | None = None  # None until the script chooses
-        self.verdicts: BoundedCache[tuple[Any, ...], Any] = BoundedCache(REMEMBERED_CALLS)
+        self.known_calls: BoundedCache[tuple[Any, ...], Any] = BoundedCache(REMEMBERED_CALLS)  # under `_target`
         self.has_warned_of_jit = False
         self.has_said_cuda = False
         self._warned: dict[Any, Any] = {}  # for `warnings`, which says a thing once at each line
@@ -127,6 +127,7 @@ class Session:
             self._in_force, release = registry.in_force, self._target.release
             self._target = scope.current_target(self._target.arch.name, release.asked, release.asked_cann)
             self.time_model = self._time_model()
+            self.known_calls.clear()
         return self._target
 
     def _time_model(self) -> TimeModel | None:

@@ -19,6 +19,7 @@ from opdispatch.reports.model import Place
 USER, LIBRARY, TORCH, OURS = range(4)
 
 LONGEST_SOURCE = 400  # characters of a line that a finding keeps
+REMEMBERED_FILES = 4096
 
 _OWN_FOLDER = str(Path(__file__).parents[1]) + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
@@ -34,7 +35,7 @@ class Site(NamedTuple):
     backward: bool = False
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(REMEMBERED_FILES)
 def owner(file: str) -> int:
     if file.startswith((_OWN_FOLDER, "<frozen")):
         return OURS
@@ -65,36 +66,52 @@ def owner_of(frame: FrameType) -> int:
     return owner(frame.f_code.co_filename)
 
 
-def _frames_outwards(frame: FrameType | None) -> Iterator[FrameType]:
-    """This frame and its callers. A worker thread's go on with the main thread's, which waits for it."""
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
+def _innermost_frames(frame: FrameType) -> Iterator[FrameType | None]:
+    """Where to walk outwards from. A worker thread's callers go on with the main thread's, which waits for it."""
+    yield frame
     main = threading.main_thread().ident
     if main is not None and main != threading.get_ident():
-        frame = sys._current_frames().get(main)
-        while frame is not None:
-            yield frame
-            frame = frame.f_back
+        yield sys._current_frames().get(main)
+
+
+class _Owners(dict[str, int]):
+    """By file, for the walks that every call on the device makes. `<string>` may be the user's: ask `owner_of`."""
+
+    def __missing__(self, file: str) -> int:
+        if len(self) > REMEMBERED_FILES:
+            self.clear()
+        return self.setdefault(file, USER if file == "<string>" else owner(file))
+
+
+_owners = _Owners()
 
 
 def here() -> Site:
     """The innermost line of the user's, and the innermost under it, preferring any other library to torch."""
+    owners = _owners
     library_line = None
     library_owner = OURS
-    for frame in _frames_outwards(sys._getframe(1)):
-        whose = owner_of(frame)
-        if whose == USER:
-            return Site(frame.f_code.co_filename, frame.f_lineno, library_line)
-        if whose < library_owner:
-            library_line = (frame.f_code.co_filename, frame.f_lineno)
-            library_owner = whose
+    for frame in _innermost_frames(sys._getframe(1)):
+        while frame:
+            if owners[frame.f_code.co_filename] < library_owner:
+                whose = owner_of(frame)
+                if whose == USER:
+                    return Site(frame.f_code.co_filename, frame.f_lineno, library_line)
+                if whose < library_owner:
+                    library_line = (frame.f_code.co_filename, frame.f_lineno)
+                    library_owner = whose
+            frame = frame.f_back
     return Site("<unknown>", 0) if library_line is None else Site(*library_line)
 
 
 def users_frame() -> FrameType | None:
     """The frame of the line that `here` gives."""
-    return next(filter(is_users, _frames_outwards(sys._getframe(1))), None)
+    for frame in _innermost_frames(sys._getframe(1)):
+        while frame:
+            if is_users(frame):
+                return frame
+            frame = frame.f_back
+    return None
 
 
 def caller(beyond: int = OURS) -> FrameType:
@@ -109,7 +126,7 @@ def has_users_under(code: CodeType) -> bool:
     """Whether the innermost running call of this code has gone on into the user's."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and frame.f_code is not code:
-        if owner_of(frame) == USER:
+        if _owners[frame.f_code.co_filename] == USER and is_users(frame):
             return True
         frame = frame.f_back
     return False

@@ -49,6 +49,7 @@ def set_per_process_memory_fraction(fraction: float, device: Any = None) -> None
         raise ValueError(f"the fraction must be from 0 to 1, not {fraction}")
     if session := state.current_session():
         session.memory_fraction = fraction
+        allocator.settle()
         allocator.capacity = session.memory_limit
 
 
@@ -73,14 +74,17 @@ def memory_allocated(device: Any = None) -> int:
 
 
 def max_memory_allocated(device: Any = None) -> int:
+    allocator.settle()
     return allocator.usage.allocated_bytes.peak
 
 
 def memory_reserved(device: Any = None) -> int:
+    allocator.settle()
     return allocator.usage.reserved_bytes.current
 
 
 def max_memory_reserved(device: Any = None) -> int:
+    allocator.settle()
     return allocator.usage.reserved_bytes.peak
 
 

@@ -39,7 +39,7 @@ def on_host(original: Function) -> Function:
     def run(storage: Any, *args: Any) -> Any:
         if storage.device.type != "npu":
             return original(storage, *args)
-        has_no_data = storage.memory.device.type == "meta"
+        has_no_data = storage.memory.is_meta
         return original(storage.cpu() if has_no_data else storage.memory.storage, *args)
 
     return run

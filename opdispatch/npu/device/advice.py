@@ -33,7 +33,7 @@ _tried: BoundedCache[Hashable, tuple[list[tuple[Change, bool]], list[str]]] = Bo
 
 def _outcome_of_trial(note: Note, call: AtenCall, session: Session) -> tuple[list[tuple[Change, bool]], list[str]]:
     cause = (note.kind, note.op, note.kernel, note.dtype)
-    key = (call.key, switches.key(), state.device.config.allow_internal_format, session.jit_compile, cause)
+    key = (call.target, call.key, switches.key(), state.device.config.allow_internal_format, session.jit_compile, cause)
     if known := _tried.get(key):
         return known
     trial = Trial(note, call, bool(session.jit_compile))

@@ -43,11 +43,12 @@ def _put_on_device(host: torch.Tensor) -> torch.Tensor:
 def _empty(size: Any, dtype: Any = None, memory_format: Any = None, **_: Any) -> torch.Tensor:
     if memory_format in CHANNELS_LAST and requests.is_format_asked_for():
         refuse_channels_last("aten::empty.memory_format")
-    return _put_on_device(aten.empty.memory_format(size, dtype=dtype, device=_host_device_for(size, dtype)))
+    return _put_on_device(torch_internals.plain_empty(size, dtype=dtype, device=_host_device_for(size, dtype)))
 
 
 def _empty_strided(size: Any, stride: Any, dtype: Any = None, **_: Any) -> torch.Tensor:
-    return _put_on_device(aten.empty_strided.default(size, stride, dtype=dtype, device=_host_device_for(size, dtype)))
+    host = torch_internals.plain_empty_strided(size, stride, dtype=dtype, device=_host_device_for(size, dtype))
+    return _put_on_device(host)
 
 
 def _resize(x: torch.Tensor, size: Any, memory_format: Any = None) -> torch.Tensor:
@@ -96,7 +97,7 @@ def contiguous_makers() -> dict[str, Callable[..., Any]]:
 
 def register() -> None:
     for name in VIEWS:
-        cpu_kernel = torch_internals.cpu_kernel(torch_internals.overload(name))
+        cpu_kernel = torch_internals.direct_cpu_kernel(torch_internals.overload(name))
         torch_internals.register(name, functools.partial(_view, cpu_kernel))
     register_kernel("empty.memory_format", _empty)
     register_kernel("empty_strided", _empty_strided)

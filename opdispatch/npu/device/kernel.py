@@ -1,9 +1,10 @@
 """The kernel behind every op on the device: judge the call, compute its values on the host, and record both."""
 
 import contextlib
+import functools
 import time
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 
@@ -22,49 +23,61 @@ from opdispatch.reports import line_trace, sites
 from opdispatch.reports.session import Note, Session
 
 
+class KnownCall(NamedTuple):
+    """What holds for every call with one key. Whatever else a call depends on is looked at each time."""
+
+    verdict: Verdict
+    kernel: Callable[..., Any] | None = None  # set if this alone gives the values of inputs that are no placeholders
+    checks_overlap: bool = False
+    has_bad_overlap: bool = False  # such a call is never remembered
+
+
 def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
+    with torch_internals.no_torch_function():
+        if line_trace.tracer is None and not torch_internals.is_autocasting():
+            return _run(aten, args, kwargs)
+        with line_trace.paused(), torch_internals.no_autocast():
+            return _run(aten, args, kwargs)
+
+
+def _run(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     session = state.current_session()  # tensors outlast a check, so there may be none
-    with line_trace.paused(), torch_internals.no_torch_function(), torch_internals.no_autocast():
-        state.note_forward()
-        call = AtenCall(aten, session.target if session else state.current_target(), args, kwargs)
-        bad_overlap = overlap.refused_overlap(call)
-        if bad_overlap:
-            note = Note("refused", f"{aten.name}: {bad_overlap}", "clone the tensor first", call.route.op)
-            verdict = Verdict([note], is_refused=True)
-        else:
-            verdict = _verdict(session, call) if session else Verdict()
+    state.note_forward()
+    call = AtenCall(aten, session.target if session else state.current_target(), args, kwargs)
+    known = _known(session, call)
+    verdict = known.verdict
+    if state.device.in_private_format and _has_private_format(call):
+        verdict = private_formats.amended(verdict, aten.name, call.route.refuses_private_formats, call.target)
+        known = known._replace(verdict=verdict, kernel=None)
 
-        if state.device.in_private_format and _has_private_format(call):
-            verdict = private_formats.amended(verdict, aten.name, call.route.refuses_private_formats, call.target)
+    start_ns = time.perf_counter_ns()
+    if session and session.strict:
+        _raise_if_refused(session, call, verdict, start_ns)
+    try:
+        results = _compute(call, known, session)
+    except Exception as error:
+        lacks_kernel = isinstance(error, RuntimeError) and torch_internals.lacks_kernel(error)
+        if session and (lacks_kernel or aten.adapter):  # a formula of ours fails at some of what the chip refuses
+            record(session, aten.name, verdict, start_ns, call)
+        if lacks_kernel:
+            _report_lack_of_kernel(call, verdict, error)
+        if isinstance(error, IndexError):
+            raise pytorch_errors.as_on_chip(call, error) from None
+        raise
 
-        start_ns = time.perf_counter_ns()
-        if session and session.strict:
-            _raise_if_refused(session, call, verdict, start_ns)
+    if aten.written:
+        _update_written(call)
+    if type(results) is torch.Tensor:
+        results = _on_device(call, results)
+    else:
+        results = mapped(functools.partial(_on_device, call), results)
+    if session:
         try:
-            if bad_overlap and not call.is_hollow:
-                results = values.by_torch_on_copies(call)
-            else:
-                results = _compute(call, verdict, session.compute if session else "torch")
-        except Exception as error:
-            lacks_kernel = isinstance(error, RuntimeError) and torch_internals.lacks_kernel(error)
-            if session and (lacks_kernel or aten.adapter):  # a formula of ours fails at some of what the chip refuses
-                record(session, aten.name, verdict, start_ns, call)
-            if lacks_kernel:
-                _report_lack_of_kernel(call, verdict, error)
-            if isinstance(error, IndexError):
-                raise pytorch_errors.as_on_chip(call, error) from None
+            record(session, aten.name, verdict, start_ns, call)
+        except OutOfMemory:
+            del results  # or the traceback would hold their memory while the script tries something smaller
             raise
-
-        if aten.written:
-            _update_written(call)
-        results = mapped(lambda host: _on_device(call, host), results)
-        if session:
-            try:
-                record(session, aten.name, verdict, start_ns, call)
-            except OutOfMemory:
-                del results  # or the traceback would hold their memory while the script tries something smaller
-                raise
-        return results
+    return results
 
 
 def _raise_if_refused(session: Session, call: AtenCall, verdict: Verdict, start_ns: int) -> None:
@@ -80,17 +93,35 @@ def _raise_if_refused(session: Session, call: AtenCall, verdict: Verdict, start_
         raise
 
 
-def _verdict(session: Session, call: AtenCall) -> Verdict:
+def _known(session: Session | None, call: AtenCall) -> KnownCall:
+    if session is None:
+        return _with_bad_overlap(call) or KnownCall(Verdict())
     key = (call.key, switches.key(), state.device.config.allow_internal_format, session.jit_compile)
-    verdict = session.verdicts.get(key)
-    if verdict is None:
-        verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target, bool(session.jit_compile))
-        if not (call.target.release.is_latest or session.jit_compile):  # the aclop path's outcome is not known
-            add_upgrades(verdict, call.aten, call.for_adapters(), call.target)
-        note_caveats(session, verdict)
-        if verdict.is_reusable:
-            session.verdicts.remember(key, verdict)
-    return verdict
+    known = session.known_calls.get(key)
+    if known is None:
+        known = _with_bad_overlap(call) or _judged(session, call)
+        if known.verdict.is_reusable and not known.has_bad_overlap:
+            session.known_calls.remember(key, known)
+    elif known.checks_overlap and call.shares_memory():  # the key holds every other cause of an overlap
+        return _with_bad_overlap(call) or known._replace(kernel=None)
+    return known
+
+
+def _with_bad_overlap(call: AtenCall) -> KnownCall | None:
+    cause = overlap.refused_overlap(call)
+    if cause is None:
+        return None
+    note = Note("refused", f"{call.aten.name}: {cause}", "clone the tensor first", call.route.op)
+    return KnownCall(Verdict([note], is_refused=True), has_bad_overlap=True)
+
+
+def _judged(session: Session, call: AtenCall) -> KnownCall:
+    verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target, bool(session.jit_compile))
+    if not (call.target.release.is_latest or session.jit_compile):  # the aclop path's outcome is not known
+        add_upgrades(verdict, call.aten, call.for_adapters(), call.target)
+    note_caveats(session, verdict)
+    is_plain = _computer(call, verdict, session.compute) == "torch" and not overlap.has_unchecked_overlap(call)
+    return KnownCall(verdict, values.direct_kernel(call, verdict) if is_plain else None, overlap.is_checked(call))
 
 
 def _report_lack_of_kernel(call: AtenCall, verdict: Verdict, error: Exception) -> None:
@@ -106,19 +137,36 @@ def _has_private_format(call: AtenCall) -> bool:
     return any(torch_internals.memory_of(x) in state.device.in_private_format for x in call.originals.values())
 
 
-def _compute(call: AtenCall, verdict: Verdict, mode: str) -> Any:
+def _computer(call: AtenCall, verdict: Verdict, mode: str) -> str:
+    """The mode of `--compute` that serves this call, if its inputs have values."""
+    if mode == "none" and shape_only.has_large_result(call, verdict):
+        return "none"
+    if mode == "opdispatch" and verdict.is_runnable and not verdict.is_refused:
+        return "opdispatch"
+    return "torch"
+
+
+def _compute(call: AtenCall, known: KnownCall, session: Session | None) -> Any:
     """The results, as host tensors."""
+    if known.kernel and not call.is_placeholder:
+        try:
+            return known.kernel(*call.args, **call.kwargs)
+        except RuntimeError as error:
+            return values.after_rejection(error, call, call.args, call.kwargs, known.verdict)
+    if known.has_bad_overlap and not call.is_hollow:
+        return values.by_torch_on_copies(call)
     if call.is_placeholder and call.route.reads_values:
         shape_only.note_deciding_input(call)
-    if call.is_hollow or (mode == "none" and shape_only.has_large_result(call, verdict)):
+    computer = "none" if call.is_hollow else _computer(call, known.verdict, session.compute if session else "torch")
+    if computer == "none":
         return shape_only.by_shape(call)
-    if mode == "opdispatch" and verdict.is_runnable and not verdict.is_refused:
+    if computer == "opdispatch":
         # Where ours declines, such as at an index out of range, PyTorch gives the error that scripts expect.
         with contextlib.suppress(DispatchError):
             return our_values.by_opdispatch(call)
     if overlap.has_unchecked_overlap(call):
         return values.by_torch_on_copies(call)
-    return values.by_torch(call, call.args, call.kwargs, verdict)
+    return values.by_torch(call, call.args, call.kwargs, known.verdict)
 
 
 def _update_written(call: AtenCall) -> None:
@@ -127,7 +175,8 @@ def _update_written(call: AtenCall) -> None:
         tensor = call.originals.get(id(host))
         if tensor is None:
             continue
-        torch_internals.memory_of(tensor).is_placeholder |= call.is_placeholder
+        if call.is_placeholder:
+            torch_internals.memory_of(tensor).is_placeholder = True
         if host.shape != tensor.shape or host.stride() != tensor.stride():
             reshape(tensor, host)
         origins.pass_on(call, tensor)
@@ -140,8 +189,11 @@ def _on_device(call: AtenCall, result: torch.Tensor) -> torch.Tensor:
             return call.originals[id(result)]
         if any(result is x for x in call.written()):
             return result
-    packed = result.resolve_conj().resolve_neg().contiguous()
-    return new_tensor(packed, call.is_placeholder, call.is_hollow and call.route.usually_true, call.originals.values())
+    if result.is_conj() or result.is_neg() or not result.is_contiguous():
+        result = torch_internals.plain_contiguous(result.resolve_conj().resolve_neg())
+    elif call.aten.namespace != "aten":
+        result = result.detach()  # a kernel of the script's may give a tensor that it goes on using
+    return new_tensor(result, call.is_placeholder, call.is_hollow and call.route.usually_true, call.originals.values())
 
 
 def new_tensor(
@@ -163,8 +215,9 @@ def new_tensor(
 def reshape(tensor: torch.Tensor, host: torch.Tensor) -> torch.Tensor:
     """Give a device tensor the layout of its alias, and new memory if that has grown."""
     memory, storage = torch_internals.memory_of(tensor), tensor.untyped_storage()
+    memory.host = memory.layout = None  # that may be this alias
     if memory.storage.nbytes() != memory.nbytes:
         if state.keeps_shapes_only() and shape_only.is_large_float(host.shape, host.dtype):
             host = shape_only.as_meta(host)
-        storage = torch_internals.device_storage(Memory(host.untyped_storage(), memory.is_placeholder))
+        storage = torch_internals.device_storage(Memory(host.untyped_storage(), host.is_meta, memory.is_placeholder))
     return torch_internals.point(tensor, storage, host)

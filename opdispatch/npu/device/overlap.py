@@ -27,10 +27,14 @@ def _sharing(out: torch.Tensor, x: torch.Tensor) -> Literal["all", "part", "none
     return "part" if max(written.start, read.start) < min(written.stop, read.stop) else "none"
 
 
+def is_checked(call: AtenCall) -> bool:
+    return bool(call.aten.outs) or call.route.checks_overlap or call.route.rejects_aliases
+
+
 def refused_overlap(call: AtenCall) -> str | None:
     """Why torch_npu's overlap check fails, if it does."""
     aten, route = call.aten, call.route
-    if not (aten.outs or route.checks_overlap or route.rejects_aliases):
+    if not is_checked(call):
         return None
     arguments = call.by_name()
     if aten.base == "_index_put_impl_" and is_masked_fill(arguments, call.target):
@@ -57,7 +61,5 @@ def has_unchecked_overlap(call: AtenCall) -> bool:
     if not (call.route.checks_first_input and call.aten.outs):
         return False
     return any(
-        x is not out and x.untyped_storage() is out.untyped_storage()
-        for out in call.written()
-        for x in call.aliases.values()
+        x is not out and x.untyped_storage() is out.untyped_storage() for out in call.written() for x in call.aliases()
     )

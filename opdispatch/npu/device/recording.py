@@ -56,7 +56,7 @@ def _note_lack_of_memory(session: Session, used: int, limit: int, padding: int) 
 
 def note_memory(session: Session, workspace: int = 0, padding: int = 0) -> None:
     run = session.run
-    used = allocator.in_use(workspace)
+    used = allocator.in_use(workspace, run.peak_bytes if allocator.capacity is None else 0)
     run.used_device = True
     if used > run.peak_bytes:
         run.peak_bytes = used

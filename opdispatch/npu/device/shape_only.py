@@ -26,25 +26,32 @@ def is_large_float(shape: Sequence[int], dtype: torch.dtype) -> bool:
 
 
 def as_meta(x: torch.Tensor) -> torch.Tensor:
-    return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
+    return torch_internals.plain_empty_strided(x.shape, x.stride(), dtype=x.dtype, device=torch_internals.META)
 
 
 def made_up(x: torch.Tensor, truth: bool = False) -> torch.Tensor:
     """A stand-in for x: one element, expanded to its shape. `truth` is that element if x holds booleans."""
+    return _filled((), x.dtype, truth).expand(x.shape)
+
+
+def _filled(shape: Sequence[int], dtype: torch.dtype, truth: bool) -> torch.Tensor:
     value: bool | int
-    if x.dtype == torch.bool:
+    if dtype == torch.bool:
         value = truth
-    elif x.is_floating_point() or x.is_complex():
+    elif dtype.is_floating_point or dtype.is_complex:
         value = 1  # safe in a logarithm or a quotient
     else:
         value = 0  # a valid index
-    return torch.full((), value, dtype=x.dtype, device="cpu").expand(x.shape)
+    return torch_internals.plain_full(shape, value, dtype=dtype, device="cpu")
 
 
 def kept(x: torch.Tensor, truth: bool = False) -> torch.Tensor:
     """What the device keeps of a new result: made-up values if it is small and has none, and no large floats."""
-    if x.is_meta and x.numel() <= LARGE:
-        return made_up(x, truth).clone()
+    if x.is_meta:
+        if x.numel() <= LARGE:
+            return _filled(x.shape, x.dtype, truth)
+        if x.untyped_storage().nbytes() == x.nbytes and x.is_contiguous():
+            return x
     return as_meta(x) if is_large_float(x.shape, x.dtype) else x
 
 
@@ -67,16 +74,18 @@ def has_large_result(call: AtenCall, verdict: Verdict) -> bool:
 
 def by_shape(call: AtenCall) -> Any:
     """An op's results, where some input has no data."""
-    aten, arguments = call.aten, call.by_name()
-    is_inplace = aten.written and not aten.outs and (aten.base.endswith("_") or not aten.has_results)
-    if is_inplace:
+    aten = call.aten
+    if not aten.written:
+        return mapped(_new_like, _shaped_results(call))
+    arguments = call.by_name()
+    if not aten.outs and (aten.base.endswith("_") or not aten.has_results):
         written = arguments[aten.written[0]]
-        if aten.base == "copy_":  # or memory that was just allocated would keep whatever it held
+        if aten.base == "copy_" and not written.is_meta:  # or new memory would keep whatever it held
             written.copy_(made_up(written))
         return written if aten.has_results else None
     results = _shaped_results(call)
     if not aten.outs:
-        return mapped(lambda x: like(x.shape, x.dtype) if x.is_meta else x, results)
+        return mapped(_new_like, results)
     outs = list(tensors_in([arguments[name] for name in aten.outs]))
     for out, result in zip(outs, tensors_in(results), strict=False):
         if out.shape != result.shape:
@@ -89,15 +98,21 @@ def by_shape(call: AtenCall) -> Any:
     return outs[0] if len(outs) == 1 else tuple(outs)
 
 
+def _new_like(result: torch.Tensor) -> torch.Tensor:
+    """A meta kernel's result is remembered, and so is not given away."""
+    return like(result.shape, result.dtype) if result.is_meta else result
+
+
 def _shaped_results(call: AtenCall) -> Any:
     """From PyTorch's meta kernel, or else from made-up values, if the shape depends on the data or it is read."""
-    if call.key in _meta_results:
-        return _meta_results[call.key]
+    key = call.target, call.key
+    if (known := _meta_results.get(key)) is not None:
+        return known
     try:
         args, kwargs = mapped(as_meta, (call.args, call.kwargs))
         if "device" in kwargs:
             kwargs["device"] = "meta"
-        return _meta_results.remember(call.key, values.by_meta_kernel(call, args, kwargs))
+        return _meta_results.remember(key, values.by_meta_kernel(call, args, kwargs))
     except (RuntimeError, AssertionError):
         return _from_made_up_values(call)
 
@@ -116,7 +131,7 @@ def note_deciding_input(call: AtenCall) -> None:
     if call.aten.base == "index":
         deciding = [x for x in tensors_in(call.by_name()["indices"]) if x.dtype == torch.bool]
     else:
-        deciding = list(call.aliases.values())
+        deciding = call.aliases()
     on_device = [call.originals[id(x)] for x in deciding if call.is_on_device(x)]
     if any(torch_internals.memory_of(x).is_placeholder for x in on_device):
         report_decision("a branch" if call.aten.base == "equal" else "a shape")

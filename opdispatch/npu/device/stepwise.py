@@ -14,13 +14,18 @@ from opdispatch.npu.mapping.calls import Arguments, AtenOp
 # PyTorch loops over these, so the device sees only addcdiv.
 _LOOPS = ("_foreach_addcdiv.ScalarList", "_foreach_addcdiv_.ScalarList")
 _is_in_loop = contextvars.ContextVar("is_in_loop", default=False)
+_TURNS = ("addcdiv", "addcdiv_")
+
+
+def may_apply_to(call: AtenCall) -> bool:
+    """As far as the call itself tells, in a loop or not."""
+    if not (call.route.float16_by_steps or call.aten.base in _TURNS):
+        return False
+    return all(x.dtype == torch.float16 for x in call.aliases())
 
 
 def applies_to(call: AtenCall) -> bool:
-    is_turn_of_loop = _is_in_loop.get() and call.aten.base in ("addcdiv", "addcdiv_")
-    if not (call.route.float16_by_steps or is_turn_of_loop):
-        return False
-    return all(x.dtype == torch.float16 for x in call.aliases.values())
+    return may_apply_to(call) and (call.route.float16_by_steps or _is_in_loop.get())
 
 
 def _terms(arguments: Arguments) -> list[Tensor]:

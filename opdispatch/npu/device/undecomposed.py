@@ -118,6 +118,8 @@ def run_whole(op: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
 def _summed_product(left: torch.Tensor, right: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
     """A product, summed over the batches that were broadcast. In 16 bits it is rounded after that sum only."""
     product = left @ right
+    if product.shape == shape:
+        return product
     total = product.sum_to_size(shape)
     if total.numel() < product.numel() and total.dtype in conversions.SIXTEEN_BIT_FLOATS:
         host_left, host_right, host_total = map(torch_internals.on_host, (left, right, total))
@@ -125,6 +127,10 @@ def _summed_product(left: torch.Tensor, right: torch.Tensor, shape: Sequence[int
             with torch_internals.no_autocast():
                 host_total.copy_((host_left.float() @ host_right.float()).sum_to_size(shape))
     return total
+
+
+def _shaped_as(operand: torch.Tensor, gradient: torch.Tensor) -> torch.Tensor:
+    return gradient if gradient.shape == operand.shape else gradient.view(operand.shape)
 
 
 def _matmul_backward(grad: torch.Tensor, x: torch.Tensor, y: torch.Tensor, wanted: list[bool]) -> tuple[Any, Any]:
@@ -137,11 +143,11 @@ def _matmul_backward(grad: torch.Tensor, x: torch.Tensor, y: torch.Tensor, wante
     if x.dim() == 1:
         left = x.unsqueeze(0)
         grad = grad.unsqueeze(-2)
-    for_x = _summed_product(grad, right.mH, left.shape).view(x.shape) if wants_x else None
+    for_x = _shaped_as(x, _summed_product(grad, right.mH, left.shape)) if wants_x else None
     if right.dim() == 2:  # the batches fold into one product
         left = left.flatten(0, -2)
         grad = grad.flatten(0, -2)
-    for_y = _summed_product(left.mH, grad, right.shape).view(y.shape) if wants_y else None
+    for_y = _shaped_as(y, _summed_product(left.mH, grad, right.shape)) if wants_y else None
     return for_x, for_y
 
 

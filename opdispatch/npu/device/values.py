@@ -26,6 +26,17 @@ def by_torch(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], verdic
         return _computed(call, args, kwargs, verdict)
 
 
+def direct_kernel(call: AtenCall, verdict: Verdict) -> Callable[..., Any] | None:
+    """The CPU's kernel, if `by_torch` begins with nothing but that for every call with this key."""
+    aten, route = call.aten, call.route
+    if aten.is_random or route.ignores_loss_scale or route.int32_indices or verdict.is_on_host:
+        return None
+    floats = _float_dtypes([call.args, list(call.kwargs.values())])
+    if _numbers_for_tensors(aten, call.args) or stepwise.may_apply_to(call) or _rounds_once(call, floats):
+        return None
+    return torch_internals.without_wrapper(host_kernel(aten))
+
+
 def by_meta_kernel(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """The shapes and dtypes of the results, from arguments that have no data."""
     if call.route.int32_indices:
@@ -63,11 +74,9 @@ def _drawing_from(generator: torch.Generator) -> Iterator[None]:
 
 def _computed(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], verdict: Verdict | None) -> Any:
     aten = call.aten
-    for position in aten.strict_tensors:
-        # PyTorch wraps a number for its own calls, but takes one back from Python only for a few ops.
-        if position < len(args) and isinstance(args[position], int | float | complex):
-            dtype = torch.result_type(next(tensors_in([args, list(kwargs.values())])), args[position])
-            args = [*args[:position], torch.tensor(args[position], dtype=dtype, device="cpu"), *args[position + 1 :]]
+    for position in _numbers_for_tensors(aten, args):
+        dtype = torch.result_type(next(tensors_in([args, list(kwargs.values())])), args[position])
+        args = [*args[:position], torch.tensor(args[position], dtype=dtype, device="cpu"), *args[position + 1 :]]
     if verdict and verdict.is_on_host:  # torch_npu too calls the CPU's kernel, with its rounding and its errors
         return host_kernel(aten)(*args, **kwargs)
     if call.route.int32_indices:
@@ -79,10 +88,25 @@ def _computed(call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], verdi
             return _widened(call, args, kwargs)
         return host_kernel(aten)(*args, **kwargs)
     except RuntimeError as error:
-        for attempt in _other_attempts(call, error, verdict):
-            with contextlib.suppress(RuntimeError):
-                return attempt(call, args, kwargs)
-        raise
+        return after_rejection(error, call, args, kwargs, verdict)
+
+
+def after_rejection(
+    error: RuntimeError, call: AtenCall, args: Sequence[Any], kwargs: dict[str, Any], verdict: Verdict | None
+) -> Any:
+    """The results by another way than the CPU's kernel, or else its error."""
+    for attempt in _other_attempts(call, error, verdict):
+        with contextlib.suppress(RuntimeError):
+            return attempt(call, args, kwargs)
+    try:
+        raise error
+    finally:
+        del error  # or a cycle through the traceback would hold the arguments' memory
+
+
+def _numbers_for_tensors(aten: AtenOp, args: Sequence[Any]) -> list[int]:
+    """Their positions. PyTorch wraps a number for its own calls, but takes one back from Python only for a few ops."""
+    return [at for at in aten.strict_tensors if at < len(args) and isinstance(args[at], int | float | complex)]
 
 
 def _float_dtypes(values: Any) -> set[torch.dtype]:

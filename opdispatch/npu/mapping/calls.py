@@ -37,9 +37,11 @@ class AtenOp:
         self.tensors: list[str] = []  # the names of the inputs that are declared as tensors
         self.strict_tensors: list[int] = []  # the positions of those that may not be given as numbers
         self.written: list[str] = []
+        self.writes_first_only = False
         self.outs: list[str] = []
         self.is_random = False
         self.has_results = True
+        self.keeps_layouts = False  # its kernel is known to leave its arguments' shapes and flags alone
         # For an op that the aten facts do not route: what torch_npu does in the call, and in its backward pass.
         self.adapter: Callable[..., Steps] | None = None
         self.backward_adapter: Callable[..., Steps] | None = None
@@ -50,6 +52,7 @@ class AtenOp:
     def _read_schema(self, schema: Any) -> None:
         self.defaults = {each.name: each.default_value for each in schema.arguments}
         self.written = [each.name for each in schema.arguments if each.is_write]
+        self.writes_first_only = bool(self.written) and self.written == list(self.defaults)[:1]
         self.outs = [each.name for each in schema.arguments if each.is_out]
         self.tensors = [each.name for each in schema.arguments if "Tensor" in str(each.type) and not each.is_out]
         if not torch_internals.takes_numbers_as_tensors(self.base):
@@ -57,6 +60,7 @@ class AtenOp:
         if isinstance(self.defaults.get("dtype"), int):  # a schema gives `long`, its only default, as a number
             self.defaults["dtype"] = torch.int64
         self.has_results = bool(schema.returns)
+        self.keeps_layouts = self.namespace == "aten" and not self.outs
         self.is_random = torch.Tag.nondeterministic_seeded in self.function.tags  # type: ignore[attr-defined]
 
     def route(self, target: Target) -> Route:
@@ -128,4 +132,4 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 def like(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
     """A tensor that torch_npu would make between two calls. It has no data."""
-    return torch.empty(tuple(shape), dtype=dtype, device="meta")
+    return torch_internals.plain_empty(tuple(shape), dtype=dtype, device=torch_internals.META)

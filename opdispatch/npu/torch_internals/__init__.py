@@ -29,8 +29,6 @@ AUTOCAST_KEY = "AutocastPrivateUse1"
 SPARSE_KEY = "SparsePrivateUse1"
 
 _CPU = torch._C.DispatchKey.CPU
-_SET = aten.set_.source_Storage_storage_offset
-_unpatched_empty = torch._C._VariableFunctions.empty
 _libraries: dict[str, Any] = {}
 _lasting: set[tuple[str, str]] = set()  # the names and dispatch keys that `register` was given
 _made_up_addresses = itertools.count(start=1 << 60, step=1 << 40)  # above real memory, and a terabyte apart
@@ -39,12 +37,23 @@ _made_up_addresses = itertools.count(start=1 << 60, step=1 << 40)  # above real 
 Device = torch._C.device
 RealGenerator = torch._C.Generator
 
+META = Device("meta")
+
+# As they are without the patches of a check.
+plain_empty = torch._C._VariableFunctions.empty
+plain_empty_strided = torch._C._VariableFunctions.empty_strided
+plain_full = torch._C._VariableFunctions.full
+plain_contiguous = torch._C.TensorBase.contiguous
+
 no_torch_function = torch._C.DisableTorchFunction
 below_autograd = torch._C._AutoDispatchBelowAutograd
 no_autocast = torch._C._DisableAutocast
+is_autocasting = torch._C._is_any_autocast_enabled
 next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr  # the number that the next autograd node will get
 
 lacks_kernel = versions.lacks_kernel
+direct_cpu_kernel = versions.direct_cpu_kernel
+device_storage = versions.device_storage
 
 read_scalar = aten._local_scalar_dense.default
 unfused_attention = aten._scaled_dot_product_attention_math
@@ -71,30 +80,29 @@ STORAGE_LOADERS = Attribute(torch.serialization, "_package_registry")
 TENSOR_AS_TEXT = Attribute(torch._tensor_str, "_tensor_str")
 
 
+Layout = tuple[torch.dtype, torch.Size, tuple[int, ...], int]  # with the strides and the offset
+
+
 class Memory:
     """The host storage behind a device storage. It is a meta storage where only shapes are kept."""
 
-    __slots__ = (
-        "__weakref__",
-        "block",
-        "device",
-        "is_placeholder",
-        "is_resized",
-        "nbytes",
-        "origin",
-        "replaced",
-        "storage",
-    )
+    # The host tensor that it was made for, which is the alias that most calls need.
+    host: torch.Tensor | None = None
+    layout: Layout | None = None
+    replaced: Any = None  # what the device storage's own address still points into
+    is_resized = False  # as sharding does to the gathered copy of a weight
+    origin: tuple[int, str, int] | None = None  # see npu/device/origins.py
 
-    def __init__(self, storage: torch.UntypedStorage, is_placeholder: bool = False) -> None:
+    def __init__(self, storage: torch.UntypedStorage, is_meta: bool, is_placeholder: bool) -> None:
         self.storage = storage
-        self.device = storage.device
-        self.nbytes = storage.nbytes()
-        self.is_placeholder = is_placeholder or self.device.type == "meta"
-        self.replaced: Any = None  # what the device storage's own address still points into
-        self.is_resized = False  # as sharding does to the gathered copy of a weight
-        self.origin: tuple[int, str, int] | None = None  # see npu/device/origins.py
-        self.block = allocator.allocate(self, self.nbytes)
+        self.is_meta = is_meta
+        self.is_placeholder = is_placeholder or is_meta
+        self.nbytes = nbytes = storage.nbytes()
+        self.block = allocator.allocate(self, nbytes)
+
+    def address(self) -> int:
+        """For a new device storage. Libraries tell shared weights by it, so even memory that is not there needs one."""
+        return next(_made_up_addresses) if self.is_meta else self.storage.data_ptr()
 
 
 def run_backward(*args: Any, **kwargs: Any) -> Any:
@@ -277,7 +285,7 @@ def own_parameters(module: torch.nn.Module) -> list[torch.Tensor | None]:
 
 def alias(tensor: torch.Tensor, memory: Memory) -> torch.Tensor:
     """A host tensor over a device tensor's memory."""
-    host = _unpatched_empty(0, dtype=tensor.dtype, device=memory.device)
+    host = plain_empty(0, dtype=tensor.dtype, device=memory.storage.device)
     host.set_(memory.storage, tensor.storage_offset(), tensor.shape, tensor.stride())
     if tensor.is_conj():
         host = host.conj()
@@ -291,23 +299,14 @@ def on_host(tensor: torch.Tensor) -> torch.Tensor:
     return alias(tensor, memory_of(tensor)) if tensor.is_npu else tensor
 
 
-def device_storage(memory: Memory) -> torch.UntypedStorage:
-    # Libraries tell shared weights by their addresses, so even memory that is not there needs one.
-    address = next(_made_up_addresses) if memory.device.type == "meta" else memory.storage.data_ptr()
-    storage = torch._C._construct_storage_from_data_pointer(address, Device("npu", 0), memory.nbytes)
-    storage.memory = memory
-    versions.keep_attributes(storage)
-    return storage
-
-
 def resize(storage: Any, nbytes: int) -> None:
     """Resize a device storage under all its tensors."""
     old = storage.memory
-    host = torch.UntypedStorage(nbytes, device=old.device)
+    host = torch.UntypedStorage(nbytes, device=old.storage.device)
     kept = min(nbytes, old.nbytes)
-    if kept and old.device.type != "meta":
+    if kept and not old.is_meta:
         host[:kept].copy_(old.storage[:kept])
-    resized = Memory(host, old.is_placeholder)
+    resized = Memory(host, old.is_meta, old.is_placeholder)
     resized.is_resized = True
     versions.repoint(storage, device_storage(resized))
     storage.memory = resized
@@ -315,13 +314,15 @@ def resize(storage: Any, nbytes: int) -> None:
 
 def point(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch.Tensor) -> torch.Tensor:
     """Give a device tensor this storage, and a host tensor's layout."""
-    return _SET._op_dk(_CPU, tensor, storage, like.storage_offset(), like.shape, like.stride())
+    return versions.set_storage(tensor, storage, like.storage_offset(), like.shape, like.stride())
 
 
 def adopt(host: torch.Tensor, is_placeholder: bool = False) -> torch.Tensor:
-    """A device tensor over a host tensor's memory."""
-    storage = device_storage(Memory(host.untyped_storage(), is_placeholder))
-    return point(versions.empty_device_tensor(host.dtype), storage, host)
+    """A device tensor over a host tensor's memory. It takes that tensor over, so nothing else may change it."""
+    memory = Memory(host.untyped_storage(), host.is_meta, is_placeholder)
+    memory.host = host
+    memory.layout = host.dtype, host.shape, host.stride(), host.storage_offset()
+    return versions.device_tensor(memory, *memory.layout)
 
 
 def current_node() -> int | None:
@@ -354,6 +355,11 @@ def installed_device_name() -> str | None:
     """The name of the device that has taken PyTorch's one place for a back end, if any has."""
     name = torch._C._get_privateuse1_backend_name()
     return None if name == "privateuseone" else name
+
+
+def without_wrapper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The C++ function behind an overload, or a plain function itself."""
+    return function._op if type(function) is torch._ops.OpOverload else function
 
 
 def schema_of(function: Any) -> Any:

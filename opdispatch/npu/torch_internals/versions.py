@@ -16,6 +16,7 @@ from opdispatch.core.errors import DispatchError
 _HAS_PYTHON_HOOKS = hasattr(torch._C, "_acc")
 _HAS_STORAGE_SWAP = hasattr(torch.UntypedStorage, "_swap_data_ptr_")
 _CPU = torch._C.DispatchKey.CPU
+_storage_at = torch._C._construct_storage_from_data_pointer
 
 
 def _load_built_hooks() -> None:
@@ -73,6 +74,40 @@ def empty_device_tensor(dtype: torch.dtype) -> torch.Tensor:
         return torch.ops.opdispatch_hooks.empty_tensor.default(dtype)
 
 
+def device_tensor(memory: Any, dtype: torch.dtype, shape: torch.Size, strides: Any, offset: int) -> torch.Tensor:
+    """The first tensor over a `Memory`. A newer PyTorch can make a contiguous one without the slow `set_`."""
+    if _HAS_STORAGE_SWAP and not offset:
+        tensor = torch._C._acc.create_empty_tensor(shape, dtype)
+        if tensor.stride() == strides:
+            storage = tensor.untyped_storage()
+            storage._swap_data_ptr_(_storage_at(memory.address(), _the_device(), memory.nbytes))
+            storage.memory = memory
+            return tensor
+    return set_storage(empty_device_tensor(dtype), device_storage(memory), offset, shape, strides)
+
+
+def device_storage(memory: Any) -> torch.UntypedStorage:
+    storage = _storage_at(memory.address(), _the_device(), memory.nbytes)
+    storage.memory = memory
+    keep_attributes(storage)
+    return storage
+
+
+@functools.cache
+def _the_device() -> Any:
+    return torch._C.device("npu", 0)
+
+
+def direct_cpu_kernel(op: Any) -> Callable[..., Any]:
+    """An overload's CPU kernel, by the shortest way that there is from Python."""
+    if not hasattr(torch.library, "get_kernel"):
+        return functools.partial(op._op_dk, _CPU)
+    return functools.partial(torch.library.get_kernel(op, "CPU").call_boxed, torch._C.DispatchKeySet(_CPU))
+
+
+set_storage = direct_cpu_kernel(torch.ops.aten.set_.source_Storage_storage_offset)
+
+
 def lacks_kernel(error: BaseException) -> bool:
     """Whether PyTorch has no kernel for a call. For a dtype, torch 2.7 says so in nothing but the words."""
     return isinstance(error, NotImplementedError) or "\" not implemented for '" in str(error)
@@ -102,7 +137,7 @@ def repoint(storage: Any, like: Any) -> None:
     """Give a storage the address and size of another, which is used up. Neither may own its memory."""
     if _HAS_STORAGE_SWAP:
         # PyTorch swaps memory only between storages of one size, or with an empty one.
-        storage._swap_data_ptr_(torch._C._construct_storage_from_data_pointer(0, storage.device, 0))
+        storage._swap_data_ptr_(_storage_at(0, storage.device, 0))
         storage._swap_data_ptr_(like)
         return
     # Nothing in Python can do this, and torch 2.10 needs no compiler otherwise.
@@ -122,8 +157,7 @@ def host_empty_strided() -> Callable[..., torch.Tensor]:
     """The CPU's kernel of `empty_strided`, in a form that still works once another is registered in its place."""
     if not hasattr(torch.library, "get_kernel"):
         return _empty_strided_by_growing
-    kernel = torch.library.get_kernel("aten::empty_strided", "CPU")
-    return functools.partial(kernel.call_boxed, torch._C.DispatchKeySet(_CPU))
+    return direct_cpu_kernel(torch.ops.aten.empty_strided.default)
 
 
 def fake_backend(fake_process_group: Any, rank: int, size: int) -> Any:

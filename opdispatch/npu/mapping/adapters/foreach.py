@@ -58,8 +58,9 @@ def _promotes(arguments: Arguments, dtype: torch.dtype) -> bool:
 def _are_alike(tensors: tuple[torch.Tensor, ...], dtype: torch.dtype) -> bool:
     """Whether all are on the device, with this dtype and one dense layout."""
     first = tensors[0]
+    shape, strides = first.shape, first.stride()
     for x in tensors:
-        if not x.is_npu or x.dtype != dtype or x.shape != first.shape or x.stride() != first.stride():
+        if x.is_cpu or x.is_meta or x.dtype != dtype or x.shape != shape or x.stride() != strides:
             return False
     return first.is_contiguous() or torch.ops.aten.is_non_overlapping_and_dense(first)
 
