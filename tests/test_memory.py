@@ -66,6 +66,7 @@ def test_a_request_is_padded_and_rounded(arch, cann, size, counted):
 def test_the_size_of_a_segment(size, segment):
     allocator = fresh_allocator()
     allocator.in_use(size)
+    allocator.settle()
     assert allocator.usage.reserved_bytes.current == segment * MIB
 
 

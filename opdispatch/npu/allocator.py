@@ -155,9 +155,8 @@ class Allocator:
         self.bytes_by_part = dict.fromkeys(("parameters", "gradients", "optimiser"), 0)
         self.blocks: dict[int, Block] = {}  # by address
         self._journal: deque[tuple[Block, int] | Block] = deque()  # a block with its request, or alone if released
-        # A builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
-        self._note_release = self._journal.append
-        self._most_in_use = 0  # the journal's requests count already, and its releases not yet
+        self._dropped: list[Block] = []  # their owners are gone
+        self._in_use = 0  # with the journal
         # Far apart, so that the gaps of two segments never join.
         self._segment_addresses = itertools.count(start=1 << 44, step=1 << 44)
         self.renew_lock()
@@ -170,14 +169,24 @@ class Allocator:
         if not nbytes:
             return None
         rules = self.rules
-        block = Block(owner, self._note_release)
-        block.size = size = _rounded_up(nbytes + rules.request_padding, rules.request_multiple)
-        block.address, block.number, block.part = 0, 0, None
-        self._most_in_use += size
+        size = _rounded_up(nbytes + rules.request_padding, rules.request_multiple)
+        if self._dropped:
+            self._note_dropped()
+        # The callback is a builtin. Python would discard a Ctrl-C that arrived in a finaliser written in Python.
+        block = Block(owner, self._dropped.append)
+        block.size, block.address, block.part = size, 0, None
+        self._in_use += size
         self._journal.append((block, nbytes))
         if len(self._journal) > LONGEST_JOURNAL:
             self.settle()
         return block
+
+    def _note_dropped(self) -> None:
+        with self.lock:
+            while self._dropped:
+                block = self._dropped.pop()
+                self._in_use -= block.size
+                self._journal.append(block)
 
     def settle(self) -> None:
         """Enter the journal in the books."""
@@ -211,29 +220,28 @@ class Allocator:
             usage.allocation.current -= 1
             usage.allocated_bytes.current -= size
             usage.requested_bytes.current -= block.requested
-        self._most_in_use -= size
         if block.part:
             self.bytes_by_part[block.part] -= size
 
     def collect(self) -> None:
         """Settle, and make a gap of every block whose owner is gone."""
         with self.lock:
+            self._note_dropped()
             self.settle()
             self.small.join_spares()
 
-    def in_use(self, workspace: int = 0, at_least: int = 0) -> int:
-        """The bytes that are allocated during a call with this workspace, or `at_least` if that is more."""
+    def in_use(self, workspace: int = 0) -> int:
+        """The bytes that are allocated, during a call with this workspace."""
         if workspace:
             owner = _Workspace()
             self.allocate(owner, workspace)
-        if self._most_in_use <= at_least:
-            return at_least
-        self.settle()
-        return max(self.usage.allocated_bytes.current, at_least)
+        elif self._dropped:
+            self._note_dropped()
+        return self._in_use
 
     def empty_cache(self) -> None:
         with self.lock:
-            self.settle()
+            self.collect()
             self._release_unused_segments()
 
     def _release_unused_segments(self) -> None:

@@ -29,6 +29,7 @@ _optimisers: weakref.WeakValueDictionary[int, torch.optim.Optimizer] = weakref.W
 
 def note_peak(session: Session) -> None:
     """Split a new peak by the labels so far."""
+    allocator.settle()
     known = allocator.bytes_by_part
     session.last_block_of_peak = allocator.last_number
     session.run.peak_parts = PeakParts(**known, other=session.run.peak_bytes - sum(known.values()))

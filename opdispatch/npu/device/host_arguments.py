@@ -85,7 +85,7 @@ class AtenCall:
     def _other_alias(
         self, tensor: torch.Tensor, memory: Memory, layout: Layout, key: list[Any], base: torch.Tensor | None
     ) -> torch.Tensor:
-        """One that is not the memory's own host tensor, or one that the call has already. It may be a view of `base`."""
+        """A new alias, which may be a view of `base`, or else the one that the call has for this tensor."""
         alias = base if self.originals.get(id(base)) is tensor else self._made.get(id(tensor))
         if alias is not None:  # the plan may depend on which arguments are one tensor
             key += "same as", list(self.originals).index(id(alias))

@@ -34,6 +34,7 @@ def _out_of_memory(used: int, limit: int) -> OutOfMemory:
 
 
 def _note_lack_of_memory(session: Session, used: int, limit: int, padding: int) -> None:
+    allocator.settle()
     if used - padding > limit:
         amounts = f"{size_text(used)} or more are in use, and the device has {size_text(limit)}"
         fix = "use a smaller batch, a 16-bit dtype or gradient checkpointing"
@@ -56,7 +57,7 @@ def _note_lack_of_memory(session: Session, used: int, limit: int, padding: int) 
 
 def note_memory(session: Session, workspace: int = 0, padding: int = 0) -> None:
     run = session.run
-    used = allocator.in_use(workspace, run.peak_bytes if allocator.capacity is None else 0)
+    used = allocator.in_use(workspace)
     run.used_device = True
     if used > run.peak_bytes:
         run.peak_bytes = used
