@@ -182,11 +182,13 @@ class Allocator:
         return block
 
     def _note_dropped(self) -> None:
-        with self.lock:
-            while self._dropped:
+        while self._dropped:
+            try:
                 block = self._dropped.pop()
-                self._in_use -= block.size
-                self._journal.append(block)
+            except IndexError:  # another thread was quicker
+                return
+            self._in_use -= block.size
+            self._journal.append(block)
 
     def settle(self) -> None:
         """Enter the journal in the books."""

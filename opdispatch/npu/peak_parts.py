@@ -67,7 +67,12 @@ def _label_optimiser(optimiser: torch.optim.Optimizer, *_: Any) -> None:
     for group in optimiser.param_groups:
         _label_weights(group["params"])
     states = list(getattr(optimiser, "state", {}).values())  # one that wraps another may have none
-    _label(torch_internals.tree_flatten(states)[0], "optimiser")
+    _label([leaf for each in states for leaf in _leaves(each)], "optimiser")
+
+
+def _leaves(value: Any) -> Iterable[Any]:
+    is_flat = type(value) is dict and all(type(member) is torch.Tensor for member in value.values())
+    return value.values() if is_flat else torch_internals.tree_leaves(value)
 
 
 def _label_modules() -> None:

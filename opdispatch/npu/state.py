@@ -35,6 +35,7 @@ class Device:
     generator: torch.Generator = field(default_factory=_seeded_generator)
     is_capturing: bool = False  # a graph
     in_private_format: weakref.WeakSet[torch_internals.Memory] = field(default_factory=weakref.WeakSet)  # by a cast
+    has_had_private_format: bool = False  # quicker to ask than that set
 
 
 device = Device()

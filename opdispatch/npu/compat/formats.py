@@ -88,6 +88,7 @@ def _set_format(x: torch.Tensor, acl_format: int, **options: Any) -> torch.Tenso
     _formats[memory] = granted = _granted(acl_format)
     if granted in _ORDINARY_OF:
         state.device.in_private_format.add(memory)
+        state.device.has_had_private_format = True
     else:
         state.device.in_private_format.discard(memory)
     if session := state.current_session():

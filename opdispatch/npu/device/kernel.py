@@ -33,6 +33,10 @@ class KnownCall(NamedTuple):
 
 
 def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
+    return apply(aten, args, kwargs)
+
+
+def apply(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     with torch_internals.no_torch_function():
         if line_trace.tracer is None and not torch_internals.is_autocasting():
             return _run(aten, args, kwargs)
@@ -46,7 +50,7 @@ def _run(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     call = AtenCall(aten, session.target if session else state.current_target(), args, kwargs)
     known = _known(session, call)
     verdict = known.verdict
-    if state.device.in_private_format and _has_private_format(call):
+    if state.device.has_had_private_format and state.device.in_private_format and _has_private_format(call):
         verdict = private_formats.amended(verdict, aten.name, call.route.refuses_private_formats, call.target)
         known = known._replace(verdict=verdict, kernel=None)
 

@@ -1,7 +1,7 @@
 """The kernels that follow the facts. Releases register different ops, so a check of another release replaces them."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from opdispatch.npu import state, switches, torch_internals
@@ -34,10 +34,10 @@ def fallback(op: Any, *args: Any, **kwargs: Any) -> Any:
     return kernel.run(_described(op), *args, **kwargs)
 
 
-def _run_foreach(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
+def _apply_foreach(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     session = state.current_session()
     if session and foreach.is_fused(aten, aten.bind(args, kwargs), session.target):
-        return kernel.run(aten, *args, **kwargs)
+        return kernel.apply(aten, args, kwargs)
     return torch_internals.cpu_kernel(aten.function)(*args, **kwargs)  # PyTorch's loop over the ordinary op
 
 
@@ -46,12 +46,10 @@ def _kernel(name: str, is_kept_whole: bool) -> Kernel:
         return _OWN_KERNELS[name]
     # A script uses few of the ops, so each schema is read on the first call.
     described = functools.cache(lambda: _described(torch_internals.overload(name)))
-    run: Kernel = kernel.run
     if is_kept_whole:
-        run = undecomposed.run_whole
-    elif name.startswith("_foreach"):
-        run = _run_foreach
-    return lambda *args, **kwargs: run(described(), *args, **kwargs)
+        return lambda *args, **kwargs: undecomposed.run_whole(described(), *args, **kwargs)
+    apply = _apply_foreach if name.startswith("_foreach") else kernel.apply
+    return lambda *args, **kwargs: apply(described(), args, kwargs)
 
 
 def _registrations(target: Target) -> Iterator[tuple[str, str]]:

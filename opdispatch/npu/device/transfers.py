@@ -76,7 +76,7 @@ _HIDDEN_CAST = AtenOp("aten::to.dtype", aten.copy_.default, is_hidden=True)
 def _copy(dst: torch.Tensor, src: torch.Tensor, non_blocking: bool = False) -> torch.Tensor:
     if dst.numel() == 0 or dst.is_meta:
         return dst
-    if dst.is_npu and src.is_npu:
+    if torch_internals.is_on_device(dst) and torch_internals.is_on_device(src):
         return kernel.run(_ASKED_COPY if requests.is_copy_asked_for() else _HIDDEN_COPY, dst, src)
     _transfer(dst, src, non_blocking)
     return dst

@@ -59,6 +59,7 @@ read_scalar = aten._local_scalar_dense.default
 unfused_attention = aten._scaled_dot_product_attention_math
 
 tree_flatten = _pytree.tree_flatten
+tree_leaves = _pytree.tree_leaves
 tree_unflatten = _pytree.tree_unflatten
 tree_map_only = _pytree.tree_map_only
 
@@ -256,6 +257,12 @@ def has_host_kernel(name: str) -> bool:
     return torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU")
 
 
+def is_on_device(tensor: torch.Tensor) -> bool:
+    """As `tensor.is_npu`, but quick for a tensor that is."""
+    device = tensor.device
+    return device == versions.the_device() or device.type == "npu"
+
+
 def has_memory(tensor: torch.Tensor) -> bool:
     """Whether this is a device tensor, and not one that only wraps others, as a DTensor does."""
     return tensor.is_npu and hasattr(tensor.untyped_storage(), "memory")
@@ -272,7 +279,7 @@ def memories_under(value: Any) -> list[Memory]:
     if hasattr(value, "__tensor_flatten__"):
         names, _ = value.__tensor_flatten__()
         return [memory for name in names for memory in memories_under(getattr(value, name))]
-    if not value.is_npu or value.layout != torch.strided:
+    if value.is_cpu or not is_on_device(value) or value.layout != torch.strided:
         return []
     memory = getattr(value.untyped_storage(), "memory", None)
     return [memory] if memory else []

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
@@ -46,10 +47,21 @@ class _DynamoImporter:
         return spec
 
 
+def _python_device_guard() -> Any:
+    """PyTorch asks a guard for its type several times for each autograd node, so a builtin answers."""
+
+    class DeviceGuard(torch._C._acc.DeviceGuard):
+        type_ = itertools.repeat(torch._C._autograd.DeviceType.PrivateUse1).__next__
+
+    return DeviceGuard()
+
+
 def set_up_device(name: str, module: ModuleType) -> None:
     """Give PyTorch's spare back end a name, a module, a device guard and hooks."""
     if _HAS_PYTHON_HOOKS:
-        torch.utils.backend_registration._setup_privateuseone_for_python_backend(name, module)
+        torch.utils.backend_registration._setup_privateuseone_for_python_backend(
+            name, module, device_guard=_python_device_guard()
+        )
         return
     _load_built_hooks()
     torch.utils.rename_privateuse1_backend(name)
@@ -80,21 +92,21 @@ def device_tensor(memory: Any, dtype: torch.dtype, shape: torch.Size, strides: A
         tensor = torch._C._acc.create_empty_tensor(shape, dtype)
         if tensor.stride() == strides:
             storage = tensor.untyped_storage()
-            storage._swap_data_ptr_(_storage_at(memory.address(), _the_device(), memory.nbytes))
+            storage._swap_data_ptr_(_storage_at(memory.address(), the_device(), memory.nbytes))
             storage.memory = memory
             return tensor
     return set_storage(empty_device_tensor(dtype), device_storage(memory), offset, shape, strides)
 
 
 def device_storage(memory: Any) -> torch.UntypedStorage:
-    storage = _storage_at(memory.address(), _the_device(), memory.nbytes)
+    storage = _storage_at(memory.address(), the_device(), memory.nbytes)
     storage.memory = memory
     keep_attributes(storage)
     return storage
 
 
 @functools.cache
-def _the_device() -> Any:
+def the_device() -> Any:
     return torch._C.device("npu", 0)
 
 
