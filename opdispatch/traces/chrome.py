@@ -126,7 +126,7 @@ class _Events:
             json_texts.microseconds(self.duration_ns[block]),
         )
         groups = json_texts.whole(self.table.group[positions])
-        steps = json_texts.whole(self.table.step[positions], prefix=', "step": ', missing="")
+        steps = json_texts.where_given(', "step": ', self.table.step[positions])
         return [
             f'{track}{lane}{name}{start}, "dur": {duration}{before_group}{group}{before_step}{step}{closing}'
             for (track, name, before_group, before_step, closing), lane, start, duration, group, step in zip(

@@ -9,7 +9,7 @@ from opdispatch.traces import columns
 from opdispatch.traces.columns import Column
 
 NS_PER_MICROSECOND = 1000
-EXPONENT_FROM = 1e16  # msgspec and Python spell an exponent differently
+EXACT_AS_FLOAT = 1 << 53
 
 
 def members(named: dict[str, Any]) -> str:
@@ -17,20 +17,28 @@ def members(named: dict[str, Any]) -> str:
     return f", {json.dumps(named)[1:-1]}" if named else ""
 
 
+def listed(numbers: list[Any]) -> str:
+    """The inside of a list, several times as fast as by `json.dumps`."""
+    return msgspec.json.encode(numbers)[1:-1].decode()
+
+
 def _each(numbers: list[Any]) -> list[str]:
-    """Several times as fast as `repr` of each."""
-    return msgspec.json.encode(numbers)[1:-1].decode().split(",") if numbers else []
+    return listed(numbers).split(",") if numbers else []
 
 
-def whole(column: Column, prefix: str = "", missing: str = "null") -> list[str]:
-    """`missing` takes the place of both the prefix and a number that is None."""
+def whole(column: Column) -> list[str]:
     values = columns.values_of(column)
-    texts = list(map(str, values)) if column.dtype == object else _each(values)
-    return [missing if value is None else prefix + text for value, text in zip(values, texts, strict=True)]
+    return list(map(json.dumps, values)) if column.dtype == object else _each(values)
+
+
+def where_given(prefix: str, column: Column) -> list[str]:
+    """Each number after the prefix, and neither for None."""
+    if (column == columns.NONE).all():
+        return [""] * len(column)
+    return ["" if text == "null" else prefix + text for text in whole(column)]
 
 
 def microseconds(nanoseconds: Column) -> list[str]:
-    numbers = [number / NS_PER_MICROSECOND for number in nanoseconds.tolist()]
-    if nanoseconds.max(initial=0) / NS_PER_MICROSECOND >= EXPONENT_FROM:
-        return list(map(repr, numbers))
-    return _each(numbers)
+    if nanoseconds.max(initial=0) < EXACT_AS_FLOAT:
+        return _each((nanoseconds / NS_PER_MICROSECOND).tolist())
+    return [repr(number / NS_PER_MICROSECOND) for number in nanoseconds.tolist()]

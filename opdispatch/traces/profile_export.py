@@ -31,7 +31,7 @@ from opdispatch.traces.spellings import (
 from opdispatch.traces.table import LaunchTable, table_of
 
 LINE_END = csv.excel.lineterminator
-_FRACTIONS = [f".{nanoseconds:03}" for nanoseconds in range(1000)]
+_FRACTIONS = np.array([f".{nanoseconds:03}" for nanoseconds in range(1000)], object)
 
 
 @functools.lru_cache(1 << 14)
@@ -50,7 +50,10 @@ def _number_cell(number: int | None) -> str:
 
 def _time_cells(nanoseconds: Column) -> list[str]:
     """As `microseconds_text` writes them."""
-    return [MISSING if ns is None else f"{ns // 1000}{_FRACTIONS[ns % 1000]}" for ns in columns.values_of(nanoseconds)]
+    known = columns.or_zero(nanoseconds)
+    cells = np.array(json_texts.whole(known // 1000), object) + _FRACTIONS[(known % 1000).astype(int)]
+    cells[nanoseconds == NONE] = MISSING
+    return cells.tolist()
 
 
 def _quoted(cells: Iterable[str]) -> str:
@@ -103,7 +106,7 @@ def _blocks_with_host_times(table: LaunchTable) -> Iterator[list[str]]:
 
 def _with_steps(blocks_of_lines: Iterator[list[str]], table: LaunchTable) -> Iterator[list[str]]:
     for lines, block in zip(blocks_of_lines, columns.blocks(len(table)), strict=True):
-        steps = json_texts.whole(table.step[block], missing="")
+        steps = json_texts.where_given("", table.step[block])
         yield [f"{step},{line}" for step, line in zip(steps, lines, strict=True)]
 
 

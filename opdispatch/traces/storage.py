@@ -96,7 +96,7 @@ def _blocks_of_lines(table: LaunchTable, with_estimates: bool) -> Iterator[list[
     texts = [_kind_texts(kind, with_estimates) for kind in table.kinds]
     for block in columns.tracked_blocks(len(table), "Saving"):
         numbers = [json_texts.whole(x[block]) for x in (table.call, table.group, table.start_ns, table.duration_ns)]
-        steps = json_texts.whole(table.step[block], prefix=', "step": ', missing="")
+        steps = json_texts.where_given(', "step": ', table.step[block])
         kinds = columns.picked(texts, table.kind[block])
         yield [
             f'{opening}, "call": {call}, "group": {group}, "start_ns": {start}, "duration_ns": {duration}'
