@@ -17,13 +17,9 @@ def members(named: dict[str, Any]) -> str:
     return f", {json.dumps(named)[1:-1]}" if named else ""
 
 
-def listed(numbers: list[Any]) -> str:
-    """The inside of a list, several times as fast as by `json.dumps`."""
-    return msgspec.json.encode(numbers)[1:-1].decode()
-
-
 def _each(numbers: list[Any]) -> list[str]:
-    return listed(numbers).split(",") if numbers else []
+    """Several times as fast as `repr` of each."""
+    return msgspec.json.encode(numbers)[1:-1].decode().split(",") if numbers else []
 
 
 def whole(column: Column) -> list[str]:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from opdispatch.core.specs import Launch
 from opdispatch.output.text import attribute_texts, specs_text
-from opdispatch.traces import Trace, columns, json_texts
+from opdispatch.traces import Trace, columns
 from opdispatch.traces.columns import Column
 from opdispatch.traces.parts import chip_name
 from opdispatch.traces.spans import spans_of
@@ -53,8 +53,7 @@ def _items_text(blocks: Iterable[list[Any]]) -> Iterator[Markup]:
 
 
 def _column_text(column: Column) -> Iterator[Markup]:
-    for block in columns.tracked_blocks(len(column), "Exporting"):
-        yield Markup(("," if block.start else "") + json_texts.listed(column[block].tolist()))
+    return _items_text(column[block].tolist() for block in columns.tracked_blocks(len(column), "Exporting"))
 
 
 class LaunchData:
