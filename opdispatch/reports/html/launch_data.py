@@ -1,10 +1,10 @@
 """The launches for the page's script: each kind once, and three numbers for each launch."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
@@ -44,16 +44,22 @@ def _lane(kind: Launch) -> Lane:
     return AICPU if kind.core == "AiCpu" else UNKNOWN
 
 
-def _items_text(blocks: Iterable[list[Any]]) -> Iterator[Markup]:
-    """The inside of a JSON list, piece by piece, that no text in it can end a script element."""
-    for position, block in enumerate(blocks):
+def _joined(lists: Iterable[str]) -> Iterator[Markup]:
+    """The items of several JSON lists, as the inside of one."""
+    for position, text in enumerate(lists):
         if position:
             yield Markup(",")
-        yield htmlsafe_json_dumps(block, json.dumps, separators=(",", ":"))[1:-1]
+        yield Markup(text[1:-1])
+
+
+def _rows_text(blocks: Iterable[list[Any]]) -> Iterator[Markup]:
+    """Escaped, so that no name can end the script element."""
+    return _joined(htmlsafe_json_dumps(rows, separators=(",", ":")) for rows in blocks)
 
 
 def _column_text(column: Column) -> Iterator[Markup]:
-    return _items_text(column[block].tolist() for block in columns.tracked_blocks(len(column), "Exporting"))
+    blocks = columns.tracked_blocks(len(column), "Exporting")
+    return _joined(msgspec.json.encode(column[block].tolist()).decode() for block in blocks)
 
 
 class LaunchData:
@@ -111,7 +117,7 @@ class LaunchData:
         """A start is written as its step from the one before, which is shorter."""
         durations = self.spans.duration_ns
         return {
-            "kinds": _items_text(self._kind_rows()),
+            "kinds": _rows_text(self._kind_rows()),
             "kind": _column_text(self.table.kind),
             "step": _column_text(np.diff(self._starts(), prepend=0)),
             "time": _column_text(np.where(durations == columns.NONE, NO_TIME, durations)),

@@ -47,7 +47,7 @@ function drawAxis([from, to], width) {
     ticks.push(label);
   }
   axis.replaceChildren(...ticks);
-  byId("range").textContent = hasTimes ? `from ${timeText(from)} to ${timeText(to)}` : "";
+  byId("range").textContent = hasTimes ? `from ${from ? timeText(from) : 0} to ${timeText(to)}` : "";
 }
 
 function drawTimeline() {
