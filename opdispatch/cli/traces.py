@@ -14,7 +14,7 @@ from opdispatch.cli.common import Arch, RegistryFiles, SocName
 from opdispatch.cli.common import show as show_views
 from opdispatch.core.errors import unknown
 from opdispatch.output import files
-from opdispatch.output.text import aligned, plain
+from opdispatch.output.text import plain
 
 app = typer.Typer(help="Look at, convert and compare traces.", no_args_is_help=True)
 
@@ -61,9 +61,10 @@ def show(
 ) -> None:
     """Sum up where a trace's time and bytes went, or list its launches."""
     from opdispatch.traces import filters, parts
+    from opdispatch.traces.listing import launch_lines
     from opdispatch.traces.spans import spans_of
     from opdispatch.traces.table import table_of
-    from opdispatch.traces.views import launch_rows, summary_view, transfers_view
+    from opdispatch.traces.views import summary_view, transfers_view
 
     groupings = _groupings(by)
     (trace,) = parts.selected([opdispatch.Trace.load(file)], device, step)
@@ -72,7 +73,7 @@ def show(
     positions = filters.Filter(op or (), kernel or (), core or (), archs, only_hidden=hidden).apply(launches)
     kept = launches if len(positions) == len(launches) else launches.take(positions)
     if listed or 0 < len(kept) <= LISTED_UP_TO:
-        _print(aligned(launch_rows(list(zip((positions + 1).tolist(), kept, strict=True)), trace.clock)))
+        _print(launch_lines(kept, trace.clock, positions))
         _print(map(str, trace.transfers) if listed else [""])
     if not listed:
         duration_ns = spans_of(launches).duration_ns[positions]

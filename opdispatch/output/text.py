@@ -98,9 +98,13 @@ def microseconds_text(nanoseconds: int) -> str:
     return f"{nanoseconds // 1000}.{nanoseconds % 1000:03}"
 
 
+def cell_text(cell: Any) -> str:
+    return "-" if cell is None else printable(str(cell))
+
+
 def aligned(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     """Rows as plain lines, the first a header. Rich would take minutes over a long list."""
-    texts = [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    texts = [list(map(cell_text, row)) for row in rows]
     widths = [min(MOST_PADDING, max(map(len, column))) for column in zip(*texts, strict=True)]
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in texts)
 

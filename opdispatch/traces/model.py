@@ -103,18 +103,19 @@ class Trace:
         return f"<Trace: {len(self._unlisted() or self.launches)} launches>"
 
     def __str__(self) -> str:
-        from opdispatch.output.text import aligned
-        from opdispatch.traces.views import launch_rows
+        from opdispatch.traces.listing import launch_lines
+        from opdispatch.traces.table import table_of
 
-        rows = aligned(launch_rows(list(enumerate(self.launches, 1)), self.clock))
+        rows = launch_lines(table_of(self), self.clock)
         return "\n".join([*rows, *map(str, self.transfers)])
 
     def _repr_html_(self) -> str:
         from opdispatch.output import html
+        from opdispatch.traces.listing import launch_rows
         from opdispatch.traces.summary import CLOCK_NOTES
-        from opdispatch.traces.views import launch_rows
+        from opdispatch.traces.table import tabulated
 
-        shown = list(enumerate(self.launches[: html.NOTEBOOK_ROWS], 1))
+        shown = tabulated(self.launches[: html.NOTEBOOK_ROWS])
         caption = f"{len(shown):,} of {len(self.launches):,} launches"
         return html.notebook_table(
             caption,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from opdispatch.traces.model import Trace
 from opdispatch.traces.table import LaunchTable, table_of
 
 Part = Literal["device", "step"]
+PARTS = get_args(Part)
 MOST_LISTED = 10
 
 

@@ -88,7 +88,8 @@ def _kinds_of(launches: Sequence[Launch]) -> tuple[list[Launch], Column]:
 
 def tabulated(launches: Sequence[Launch]) -> LaunchTable:
     varying = {name: columns.column_of(map(attrgetter(name), launches)) for name in VARYING}
-    return LaunchTable(*_kinds_of(launches), **varying)
+    kinds, kind = _kinds_of(launches)
+    return LaunchTable(kinds, kind, **varying)
 
 
 def table_of(trace: Trace) -> LaunchTable:

@@ -2,16 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.console import RenderableType
 
-from opdispatch.core.specs import Launch
-from opdispatch.output import progress
 from opdispatch.output.text import (
     CORE_STYLES,
     aligned,
-    attribute_texts,
     counted,
     estimate_label,
     estimate_text,
@@ -24,6 +21,7 @@ from opdispatch.output.text import (
 )
 from opdispatch.traces import parts
 from opdispatch.traces.columns import Column
+from opdispatch.traces.listing import ESTIMATE_HEADER, estimate_cell
 from opdispatch.traces.summary import CLOCK_NOTES, Tally, Totals, tallies_by, tallies_of, total_of, totals_by
 from opdispatch.traces.table import LaunchTable, table_of
 
@@ -36,13 +34,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 100
 MOST_MISSES = 10
 MOST_INPUTS = 3
-PARTS = get_args(parts.Part)
-ESTIMATE_HEADER = "estimated kernel time"
 CHANGE_STYLES = {"added": "red", "dropped": "green", "moved": "bold yellow"}
-
-
-def _estimate_cell(estimate_ns: int | None) -> str:
-    return "unknown" if estimate_ns is None else estimate_text(estimate_ns)
 
 
 def _by_kernel(tallies: Iterable[Tally]) -> Counter[str]:
@@ -63,29 +55,6 @@ def estimate_lines(tallies: Sequence[Tally]) -> Iterator[str]:
     if socs and unknown:
         causes = "an unknown kernel, no shapes or another chip"
         yield f"No estimate for {counted(unknown.total(), 'launch')} ({causes}): {most_of(unknown)}."
-
-
-def launch_rows(numbered: Sequence[tuple[int, Launch]], clock: str) -> Iterator[list[Any]]:
-    """A header, then a row for each launch."""
-    has_attributes = any(launch.attributes for _, launch in numbered)
-    places = [part for part in PARTS if any(getattr(launch, part) is not None for _, launch in numbered)]
-    header = ["#", "arch", *places, "op", "kernel", "core", "inputs", "outputs", "group", f"{clock} time"]
-    has_estimates = any(launch.soc for _, launch in numbered)
-    if has_estimates:
-        header.append(ESTIMATE_HEADER)
-    yield [*header, "attributes"] if has_attributes else header
-    for number, launch in progress.tracked(numbered, "Listing"):
-        op = launch.op if launch.api == "aclnn" else f"{launch.op or '-'} ({launch.api})"
-        kernel = f"{launch.kernel} (hidden)" if launch.hidden else launch.kernel
-        inputs, outputs = specs_text(launch.inputs), specs_text(launch.outputs)
-        time = "" if launch.duration_ns is None else time_text(launch.duration_ns)
-        place = [getattr(launch, part) for part in places]
-        row = [number, launch.arch, *place, op, kernel, launch.core, inputs, outputs, launch.group, time]
-        if has_estimates:
-            row.append(_estimate_cell(launch.estimate_ns))
-        if has_attributes:
-            row.append(" ".join(attribute_texts(launch)))
-        yield row
 
 
 def _left_out(row_count: int) -> list[RenderableType]:
@@ -125,7 +94,7 @@ def _chip_summary(chip: str, tallies: Sequence[Tally], clock: str, by: Sequence[
     rows = table(*by, *figure_headers, right=figure_headers)
     for key in costliest_first[:MOST_ROWS]:
         names = [plain(name, CORE_STYLES.get(name, "")) for name in key]
-        estimate = [_estimate_cell(totals[key].estimate_ns)] if has_estimates else []
+        estimate = [estimate_cell(totals[key].estimate_ns)] if has_estimates else []
         rows.add_row(*names, *_figures(totals[key]), *estimate)
     notes = [whole.shares, *estimate_lines(tallies)]
     return [title, rows, *_left_out(len(totals)), *map(plain, notes), ""]
@@ -133,7 +102,7 @@ def _chip_summary(chip: str, tallies: Sequence[Tally], clock: str, by: Sequence[
 
 def several_view(launches: LaunchTable) -> Iterator[RenderableType]:
     """Say so where launches are of several devices or steps."""
-    for part in PARTS:
+    for part in parts.PARTS:
         numbers = parts.recorded(launches, part)
         if len(numbers) > 1:
             yield plain(f"The launches are of {len(numbers):,} {part}s ({parts.listed(numbers)}); --{part} picks one.")
