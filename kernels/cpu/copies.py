@@ -8,8 +8,9 @@ from numba import types
 from numba.extending import intrinsic
 
 from opdispatch.core.dtypes import ITEMSIZE
-from opdispatch.kernels.cpu.jit import inline, loop
-from opdispatch.kernels.cpu.pointers import BYTES, I32, I64, RAW, pointer, prefetch, reader
+from opdispatch.kernels.cpu.jit import loop
+from opdispatch.kernels.cpu.pointers import I32, I64, RAW, pointer, prefetch, reader
+from opdispatch.kernels.cpu.tile_programs import FRAME_ENTRY
 from opdispatch.kernels.jobs import CACHE_LINE
 
 SHORT_ROW = 8  # rows up to this long are unrolled
@@ -19,7 +20,8 @@ MIN_TRANSPOSED_COLUMNS = 9
 COMPILED_STEPS = (-1, 0, 1, 2)  # source steps, in elements, that get a loop of their own
 
 # The frame of a copy loop. Strides are in bytes.
-SOURCE, SOURCE_ROW_STRIDE, SOURCE_COLUMN_STRIDE, TARGET, TARGET_ROW_STRIDE, TARGET_COLUMN_STRIDE = range(6)
+SOURCE, SOURCE_ROW_STRIDE, SOURCE_COLUMN_STRIDE, SOURCE_AHEAD = range(FRAME_ENTRY)
+TARGET, TARGET_ROW_STRIDE, TARGET_COLUMN_STRIDE, TARGET_AHEAD = range(FRAME_ENTRY, 2 * FRAME_ENTRY)
 
 
 def copy_loop(itemsize: int, columns: int, source: Sequence[int], target: Sequence[int]) -> int:
@@ -76,7 +78,10 @@ def _short_rows(raw: str, length: int) -> Callable[..., int]:
     def copy(rows: int, columns: int, frame: Any) -> int:
         source, source_stride = frame[SOURCE], frame[SOURCE_ROW_STRIDE]
         target, target_stride = frame[TARGET], frame[TARGET_ROW_STRIDE]
+        source_ahead, target_ahead = source + frame[SOURCE_AHEAD], target + frame[TARGET_AHEAD]
         for row in range(rows):
+            prefetch(reader(source_ahead + row * source_stride, raw))
+            prefetch(reader(target_ahead + row * target_stride, raw))
             _move_bytes(source + row * source_stride, target + row * target_stride, row_bytes)
         return 0
 
@@ -146,55 +151,3 @@ def _transpose(raw: str) -> Callable[..., int]:
         return 0
 
     return transpose
-
-
-@intrinsic
-def _stream_line(typing: Any, source: Any, target: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        line = ir.VectorType(I64, CACHE_LINE // 8).as_pointer()
-        data = builder.load(builder.inttoptr(args[0], line), align=1)
-        store = builder.store(data, builder.inttoptr(args[1], line), align=CACHE_LINE)
-        store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
-        return context.get_dummy_value()
-
-    return types.none(types.int64, types.int64), generate
-
-
-@intrinsic
-def copy_bytes(typing: Any, source: Any, target: Any, count: Any) -> Any:
-    """copy_bytes(source, target, count) is memmove, on addresses."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        move = builder.module.declare_intrinsic("llvm.memmove", [BYTES, BYTES, I64])
-        source_bytes = builder.inttoptr(args[0], BYTES)
-        target_bytes = builder.inttoptr(args[1], BYTES)
-        is_volatile = ir.IntType(1)(0)
-        builder.call(move, [target_bytes, source_bytes, args[2], is_volatile])
-        return context.get_dummy_value()
-
-    return types.none(*[types.int64] * 3), generate
-
-
-@inline
-def stream_bytes(source: int, target: int, count: int) -> None:
-    """Copy past the cache, which saves reading the target's lines in only to overwrite them."""
-    head = min(count, -target & (CACHE_LINE - 1))  # the bytes before the target's first whole line
-    tail = head + ((count - head) & -CACHE_LINE)  # where its last whole line ends
-    if head:
-        copy_bytes(source, target, head)
-    for start in range(head, tail, CACHE_LINE):
-        _stream_line(source + start, target + start)
-    if tail < count:
-        copy_bytes(source + tail, target + tail, count - tail)
-
-
-@loop
-def stream_loop() -> Callable[..., int]:
-    def stream(rows: int, columns: int, frame: Any) -> int:
-        for row in range(rows):
-            source = frame[SOURCE] + row * frame[SOURCE_ROW_STRIDE]
-            target = frame[TARGET] + row * frame[TARGET_ROW_STRIDE]
-            stream_bytes(source, target, columns * frame[TARGET_COLUMN_STRIDE])
-        return 0
-
-    return stream

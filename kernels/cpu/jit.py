@@ -133,6 +133,5 @@ def compiled(*parameters: Any) -> Callable[[Factory], Callable[..., int]]:
 # task(begin, end, data, params, scratch) does the units [begin, end) of a job and returns 0, or 1 for bad data.
 task = compiled(WORD, WORD, WORDS, WORDS, WORD)
 
-# loop(rows, columns, frame) works on one tile. Each operand has three words in the frame, the target last:
-# its address, and its row and column strides in bytes.
+# loop(rows, columns, frame) works on one tile. Each operand has an entry in the frame, the target last.
 loop = compiled(WORD, WORD, WORDS)

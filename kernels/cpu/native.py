@@ -104,17 +104,23 @@ def stack_words(typing: Any, count: Any) -> Any:
     return Pointer("int64", False)(count), generate
 
 
-@intrinsic
-def use_wide_vectors(typing: Any) -> Any:
-    """Let the calling kernel's loops use 512-bit registers, which LLVM avoids by default."""
+def _wide_vectors_with(feature: str) -> Any:
+    def use(typing: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if has_feature(context, feature):
+                # llvmlite admits only the attributes that it knows. Inlining would drop this one.
+                set.update(builder.function.attributes, ['"prefer-vector-width"="512"', "noinline"])
+            return context.get_dummy_value()
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if has_feature(context, "avx512vbmi"):  # older CPUs slow their clock for them
-            # llvmlite admits only the attributes that it knows. Inlining would drop this one.
-            set.update(builder.function.attributes, ['"prefer-vector-width"="512"', "noinline"])
-        return context.get_dummy_value()
+        return types.none(), generate
 
-    return types.none(), generate
+    return intrinsic(use)
+
+
+# Each lets the calling kernel's loops use 512-bit registers, which LLVM avoids by default. The first CPUs to have
+# them slow their clock for a while afterwards, which a short kernel does not repay.
+use_wide_vectors = _wide_vectors_with("avx512bw")
+use_wide_vectors_if_free = _wide_vectors_with("avx512vbmi")
 
 
 class _MethodDefinition(ctypes.Structure):

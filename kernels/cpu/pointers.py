@@ -91,6 +91,12 @@ def load(context: Any, builder: Any, base: Any, index: Any, pointer_type: Pointe
     return widen(context, builder, stored, pointer_type.element)
 
 
+def store(context: Any, builder: Any, base: Any, index: Any, value: Any, source: Any, pointer_type: Pointer) -> None:
+    stored = narrow(context, builder, value, types.unliteral(source), pointer_type.element)
+    instruction = builder.store(stored, _element(context, builder, base, index, pointer_type.element), align=1)
+    instruction.set_metadata("alias.scope", _stores_scope(builder.module))
+
+
 def _pointer_maker(is_reader: bool) -> Any:
     def make(typing: Any, address: Any, dtype: Any) -> Any:
         if not isinstance(dtype, types.StringLiteral):
@@ -135,10 +141,8 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(operator.setitem, Pointer, types.Integer, types.Any)
 def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    dtype = signature.args[0].element
-    place = _element(context, builder, args[0], _index(context, builder, signature, args), dtype)
-    store = builder.store(narrow(context, builder, args[2], types.unliteral(signature.args[2]), dtype), place, align=1)
-    store.set_metadata("alias.scope", _stores_scope(builder.module))
+    pointer_type, _, source = signature.args
+    store(context, builder, args[0], _index(context, builder, signature, args), args[2], source, pointer_type)
     return context.get_dummy_value()
 
 
@@ -168,13 +172,28 @@ def address_of(typing: Any, base: Any) -> Any:
 
 
 @intrinsic
+def pointer_like(typing: Any, address: Any, model: Any) -> Any:
+    return model(types.int64, model), lambda context, builder, signature, args: builder.inttoptr(args[0], BYTES)
+
+
+@intrinsic
+def as_bits(typing: Any, base: Any) -> Any:
+    """The same pointer, for moving its elements unchanged."""
+    return Pointer(RAW[ITEMSIZE[base.element]], base.is_reader)(base), lambda context, builder, signature, args: args[0]
+
+
+def emit_prefetch(builder: Any, place: Any) -> None:
+    function_type = ir.FunctionType(ir.VoidType(), [BYTES, I32, I32, I32])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    builder.call(function, [place, PREFETCH_TO_READ, KEEP_IN_ALL_CACHES, DATA_CACHE])
+
+
+@intrinsic
 def prefetch(typing: Any, base: Any) -> Any:
     """Ask for the cache line that a pointer points at. Any address is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function_type = ir.FunctionType(ir.VoidType(), [BYTES, I32, I32, I32])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, [args[0], PREFETCH_TO_READ, KEEP_IN_ALL_CACHES, DATA_CACHE])
+        emit_prefetch(builder, args[0])
         return context.get_dummy_value()
 
     return types.none(base), generate

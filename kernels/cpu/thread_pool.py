@@ -60,6 +60,7 @@ BAD_DATA = 1
 BYTES_PER_THREAD = 192 << 10  # less work than this does not pay for another thread
 BYTES_PER_PIECE = 2 << 20  # large jobs go in pieces, so that a slow thread takes fewer
 MAX_PIECES_EACH = 16
+STACK_SCRATCH_WORDS = 256  # a tiny job's scratch is not worth an allocation
 SPINS_BEFORE_SLEEP = 4000
 WORD_BITS = 64
 MASK_WORDS = 16  # in a cpu_set_t
@@ -73,16 +74,37 @@ ARRAY_DATA = object.__basicsize__  # an ndarray's first field is its data pointe
 # in the caller's list, and a byte offset), then the task's params. SHARE_CODE is 0 for a job too small to share.
 TASK, UNITS, COST, SCRATCH, SHARE_CODE, POOL, OPERANDS, PAIRS = range(8)
 # A run is one execution of a table, on the caller's stack: this header, then the operands' addresses.
-# NEXT_PIECE stands in for the slots' counters when the caller works alone.
-TABLE, RUN_THREADS, PIECES_EACH, NEXT_PIECE, STATUS, DATA = range(6)
+TABLE, RUN_THREADS, PIECES_EACH, STATUS, DATA = range(5)
 RUN_WORDS = DATA + MAX_OPERANDS
+
+
+@inline
+def _do_units(run: Any, begin: int, end: int, block: int) -> None:
+    table = pointer(run[TABLE], "int64")
+    params = address_of(table + (PAIRS + 2 * table[OPERANDS]))
+    scratch = (block + (CACHE_LINE - 1)) & -CACHE_LINE  # rounded up to a whole line
+    if call(table[TASK], (begin, end, address_of(run + DATA), params, scratch)):
+        run[STATUS] = BAD_DATA
+
+
+@inline
+def _work_alone(run: Any) -> None:
+    table = pointer(run[TABLE], "int64")
+    if table[SCRATCH] + CACHE_LINE <= STACK_SCRATCH_WORDS * WORD_BYTES:
+        _do_units(run, 0, table[UNITS], address_of(stack_words(STACK_SCRATCH_WORDS)))
+        return
+    block = call_python("PyMem_RawMalloc", (table[SCRATCH] + CACHE_LINE,))
+    if block == 0:
+        run[STATUS] = OUT_OF_MEMORY
+        return
+    _do_units(run, 0, table[UNITS], block)
+    call_python("PyMem_RawFree", (block,))
 
 
 @inline
 def _work_on(run: Any, number: int, next_pieces: Any) -> None:
     """Do this thread's own pieces, which its cache may hold from the last job, then those that others have left."""
     table = pointer(run[TABLE], "int64")
-    params = address_of(table + (PAIRS + 2 * table[OPERANDS]))
     block = call_python("PyMem_RawMalloc", (table[SCRATCH] + CACHE_LINE,))
     if block == 0:
         run[STATUS] = OUT_OF_MEMORY
@@ -99,9 +121,7 @@ def _work_on(run: Any, number: int, next_pieces: Any) -> None:
             piece = owner * each + taken
             begin = units * piece // (thread_count * each)
             end = units * (piece + 1) // (thread_count * each)
-            scratch = (block + (CACHE_LINE - 1)) & -CACHE_LINE  # rounded up to a whole line
-            if call(table[TASK], (begin, end, address_of(run + DATA), params, scratch)):
-                run[STATUS] = BAD_DATA
+            _do_units(run, begin, end, block)
     call_python("PyMem_RawFree", (block,))
 
 
@@ -156,7 +176,7 @@ def _share(is_linux: bool) -> Callable[..., int]:
         table = pointer(run[TABLE], "int64")
         thread_count = min(pool_state[THREADS], table[UNITS], table[COST] // BYTES_PER_THREAD)
         if thread_count < 2 or atomic_swap(pool_state, BUSY, 1):  # too small to share, or another caller has the pool
-            _work_on(run, 0, run + NEXT_PIECE)
+            _work_alone(run)
             return 0
         run[RUN_THREADS] = thread_count
         pieces_by_cost = 1 + table[COST] // (thread_count * BYTES_PER_PIECE)
@@ -195,9 +215,6 @@ def _start() -> Callable[..., int]:
         table = pointer(call_python("PyBytes_AsString", (table_object,)), "int64")
         run = stack_words(RUN_WORDS)
         run[TABLE] = address_of(table)
-        run[RUN_THREADS] = 1
-        run[PIECES_EACH] = 1
-        run[NEXT_PIECE] = 0
         run[STATUS] = 0
         for operand in range(table[OPERANDS]):
             pair = PAIRS + 2 * operand
@@ -209,7 +226,7 @@ def _start() -> Callable[..., int]:
             call(table[SHARE_CODE], (address_of(run), table[POOL]))
             call_python("PyEval_RestoreThread", (state,))
         else:
-            _work_on(run, 0, run + NEXT_PIECE)
+            _work_alone(run)
         return call_python("PyLong_FromLongLong", (run[STATUS],))
 
     return start

@@ -2,146 +2,28 @@
 
 The formula becomes a short program of compiled loops, which one driver calls by address for each tile. So what
 compiles is a loop for each function, cast and layout, and not one for each combination of them.
-
-A tile is a block of rows and columns of the target, and is one unit of the job. An instruction names a loop and
-where its operands lie: in an input, in the target, or in the thread's scratch, which holds intermediate tiles. For
-each instruction the driver fills a frame with the tile's addresses and strides, and calls the loop. The first
-instructions, the prelude, compute what is the same for every element, and run only for a range's first tile.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
-
-from numba import types
-from numba.extending import intrinsic
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from opdispatch.core.dtypes import ITEMSIZE
 from opdispatch.core.layouts import broadcast_strides, merge_axes
-from opdispatch.kernels.cpu import copies
-from opdispatch.kernels.cpu.jit import loop, task
+from opdispatch.kernels.cpu import copies, traffic
+from opdispatch.kernels.cpu.function_loops import fetching_loop, plain_loop
 from opdispatch.kernels.cpu.lowering import compilable
-from opdispatch.kernels.cpu.native import call, stack_words, use_wide_vectors
-from opdispatch.kernels.cpu.pointers import BYTES, I64, Pointer, address_of, load, pointer, value_type
-from opdispatch.kernels.formulas import Formula
+from opdispatch.kernels.cpu.pointers import RAW
+from opdispatch.kernels.cpu.tile_programs import IN_SCRATCH, driver
+from opdispatch.kernels.formulas import Formula, Function
 from opdispatch.kernels.jobs import CACHE_LINE, Job, Operand, ceil_div
 
 TILE_BYTES = 16 << 10
-STREAMED_TILE_BYTES = 2 << 10  # so small that one tile's stores overlap the next one's loads
-TRANSPOSED_ROW_BYTES = 512
+TRANSPOSED_ROW_BYTES = 1024
 TRANSPOSED_TILE_BYTES = 128 * TRANSPOSED_ROW_BYTES
 NARROW_COLUMNS = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
 SMALL_TILE = 4 * NARROW_COLUMNS  # elements; fewer do not pay for the calls
-MIN_STREAMED_RUN_BYTES = 512
-STREAM_BYTES = 16 << 20  # a larger result would not stay in the cache anyway
-MAX_AXES = 66
-
-# A frame has these entries for each operand of a loop.
-ADDRESS, ROW_STRIDE, COLUMN_STRIDE, FRAME_ENTRY = range(4)
-FRAME_WORDS = 32 * FRAME_ENTRY
-
-# A program is this header, the shape, then the instructions. The shape's last axes are the rows and the columns.
-AXES, TILE_ROWS, TILE_COLUMNS, PRELUDE, INSTRUCTIONS, SHAPE = range(6)
-# An instruction is this header, then for each operand its data index (or IN_SCRATCH), an offset and the strides.
-LOOP, ARITY, IS_FLAT, PLACES = range(4)
-DATA_INDEX, OFFSET, STRIDES = range(3)
-IN_SCRATCH = -1
-
-
-@intrinsic(prefer_literal=True)
-def _read_inputs(typing: Any, frame: Any, row: Any, column: Any, dtypes: Any) -> Any:
-    """A tuple of each input's element at this row and column. A dtype marked with * has one element for a row."""
-    marked = dtypes.literal_value.split()
-    names = [name.rstrip("*") for name in marked]
-    result = types.Tuple([value_type(name) for name in names])
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        entries = builder.bitcast(args[0], BYTES)
-        values = []
-        for position, name in enumerate(names):
-            entry = FRAME_ENTRY * position
-            base = load(context, builder, entries, I64(entry + ADDRESS), Pointer("int64", True))
-            stride = load(context, builder, entries, I64(entry + ROW_STRIDE), Pointer("int64", True))
-            start = builder.inttoptr(builder.add(base, builder.mul(args[1], stride)), BYTES)
-            column = args[2] if marked[position] == name else I64(0)
-            values.append(load(context, builder, start, column, Pointer(name, True)))
-        return context.make_tuple(builder, result, values)
-
-    return result(frame, types.int64, types.int64, dtypes), generate
-
-
-@loop
-def _apply(function: Callable[..., Any], input_dtypes: str, dtype: str) -> Callable[..., int]:
-    target_entry = FRAME_ENTRY * len(input_dtypes.split())
-
-    def apply(rows: int, columns: int, frame: Any) -> int:
-        use_wide_vectors()
-        for row in range(rows):
-            target = pointer(frame[target_entry + ADDRESS] + row * frame[target_entry + ROW_STRIDE], dtype)
-            for column in range(columns):
-                target[column] = function(*_read_inputs(frame, row, column, input_dtypes))
-        return 0
-
-    return apply
-
-
-@task
-def _driver() -> Callable[..., int]:
-    def run_tiles(begin: int, end: int, data: Any, program: Any, scratch: int) -> int:
-        axes = program[AXES]
-        tile_rows, tile_columns = program[TILE_ROWS], program[TILE_COLUMNS]
-        all_rows, all_columns = program[SHAPE + axes - 2], program[SHAPE + axes - 1]
-        corner = stack_words(MAX_AXES)  # the index of the tile's first element
-        frame = stack_words(FRAME_WORDS)
-        rest = begin
-        for axis in range(axes - 1, -1, -1):
-            if axis == axes - 1:
-                step = tile_columns
-            elif axis == axes - 2:
-                step = tile_rows
-            else:
-                step = 1
-            steps = (program[SHAPE + axis] + step - 1) // step
-            corner[axis] = rest % steps * step
-            rest //= steps
-        first = 0  # the number of the instruction that a tile starts with
-        first_at = SHAPE + axes  # and where that lies in the program
-        for _ in range(begin, end):
-            at = first_at
-            for number in range(first, program[INSTRUCTIONS]):
-                rows = min(tile_rows, all_rows - corner[axes - 2])
-                columns = min(tile_columns, all_columns - corner[axes - 1])
-                code = program[at + LOOP]
-                arity = program[at + ARITY]
-                is_flat = program[at + IS_FLAT]
-                at += PLACES
-                for operand in range(arity):
-                    address = scratch + program[at + OFFSET]
-                    if program[at + DATA_INDEX] != IN_SCRATCH:
-                        address = data[program[at + DATA_INDEX]]
-                        for axis in range(axes):
-                            address += corner[axis] * program[at + STRIDES + axis]
-                    at += STRIDES + axes
-                    frame[FRAME_ENTRY * operand + ADDRESS] = address
-                    frame[FRAME_ENTRY * operand + ROW_STRIDE] = program[at - 2]  # the last two strides
-                    frame[FRAME_ENTRY * operand + COLUMN_STRIDE] = program[at - 1]
-                if number < program[PRELUDE]:  # the same for every tile, so done once, on one element
-                    rows, columns = 1, 1
-                    first = number + 1
-                    first_at = at
-                if is_flat:
-                    rows, columns = 1, rows * columns
-                call(code, (rows, columns, address_of(frame)))
-            # Move to the next tile, carrying into outer axes as an odometer does.
-            axis = axes - 1
-            corner[axis] += tile_columns
-            while axis > 0 and corner[axis] >= program[SHAPE + axis]:
-                corner[axis] = 0
-                axis -= 1
-                corner[axis] += tile_rows if axis == axes - 2 else 1
-        return 0
-
-    return run_tiles
+MIN_FETCHED_COLUMNS = 64
 
 
 class _Place(NamedTuple):
@@ -181,32 +63,27 @@ class _Compiler:
     """Chooses the tile's size, and turns a formula into the instructions of `prelude` and `body`."""
 
     def __init__(self, formula: Formula, inputs: Sequence[Operand], target: Operand) -> None:
-        self.shape, strides, is_crosswise = _arrange(target, inputs)
+        self.shape, strides, self.is_crosswise = _arrange(target, inputs)
         *self.inputs, self.target = (
             _Place(index, 0, tuple(step * x.itemsize for step in steps), x.dtype)
             for index, (x, steps) in enumerate(zip((*inputs, target), strides, strict=True))
         )
         rows, columns = self.shape[-2:]
         itemsize = max(x.itemsize for x in (*inputs, target) if x.size > 1 or x is target)
-        if is_crosswise and columns > NARROW_COLUMNS:
+        if self.is_crosswise and columns > NARROW_COLUMNS:
             self.columns = min(columns, TRANSPOSED_ROW_BYTES // itemsize)
             self.rows = min(rows, TRANSPOSED_TILE_BYTES // (self.columns * itemsize))
         else:
-            is_streamed = target.nbytes >= STREAM_BYTES and not is_crosswise
-            tile_bytes = STREAMED_TILE_BYTES if is_streamed else TILE_BYTES
-            self.columns = min(columns, tile_bytes // itemsize)
-            self.rows = min(rows, tile_bytes // (self.columns * itemsize))
+            self.columns = min(columns, TILE_BYTES // itemsize)
+            self.rows = min(rows, TILE_BYTES // (self.columns * itemsize))
         self.is_narrow = columns < NARROW_COLUMNS
         self.scratch = 0
         self.constants = {place for place in self.inputs if not any(place.strides)}
         self.prelude: list[list[int]] = []
         self.body: list[list[int]] = []
-        has_long_runs = self.target.is_run and self.columns * target.itemsize >= MIN_STREAMED_RUN_BYTES
-        can_stream = self.is_dense(self.target) or has_long_runs
-        if target.nbytes >= STREAM_BYTES and can_stream:
-            self.emit(copies.stream_loop(), [self.in_runs(self.evaluate(formula))], self.target)
-        else:
-            self.evaluate(formula, self.target)
+        self.is_large = target.nbytes >= traffic.STREAM_BYTES
+        self.cost = target.size * sum(x.itemsize for x in (*inputs, target) if x.size > 1)
+        self.evaluate(formula, self.target)
 
     def is_dense(self, place: _Place) -> bool:
         whole_rows = self.columns == self.shape[-1]
@@ -226,12 +103,40 @@ class _Compiler:
         self.scratch += ceil_div(self.rows * row_bytes, CACHE_LINE) * CACHE_LINE
         return place
 
+    def is_flat(self, places: Sequence[_Place]) -> bool:
+        """Whether a loop can take the tile as one long row."""
+        return all(self.is_dense(place) or place in self.constants for place in places)
+
+    def is_in_memory(self, place: _Place) -> bool:
+        """Whether a tile may have to come from beyond the cache."""
+        return self.cost >= traffic.FETCH_BYTES and place.operand != IN_SCRATCH and place not in self.constants
+
+    def can_fetch(self, places: Sequence[_Place]) -> bool:
+        """Whether a fetching loop suits these operands, the target last."""
+        has_long_rows = self.columns >= MIN_FETCHED_COLUMNS or self.is_flat(places)
+        writes_each_line = 0 < places[-1].strides[-1] <= CACHE_LINE
+        return has_long_rows and writes_each_line and any(map(self.is_in_memory, places))
+
+    def can_stream(self, sources: Sequence[_Place], target: _Place) -> bool:
+        has_long_runs = target.is_run and self.columns * ITEMSIZE[target.dtype] >= traffic.MIN_STREAMED_ROW_BYTES
+        return self.is_large and target is self.target and (has_long_runs or self.is_flat([*sources, target]))
+
+    def ahead(self, place: _Place) -> int:
+        """The bytes from an element to one that will be wanted soon."""
+        if not self.is_in_memory(place):
+            return 0
+        row_stride, column_stride = place.strides[-2:]
+        row_bytes = self.columns * abs(column_stride)
+        is_next_below = self.rows > 1 or self.columns == self.shape[-1]
+        if is_next_below and 0 < row_bytes <= traffic.LONG_ROW_BYTES:
+            return row_stride * ceil_div(traffic.AHEAD_BYTES, row_bytes)
+        return traffic.AHEAD_BYTES if column_stride > 0 else -traffic.AHEAD_BYTES
+
     def emit(self, code: int, sources: Sequence[_Place], target: _Place) -> _Place:
         places = [*sources, target]
-        is_flat = all(self.is_dense(place) or place in self.constants for place in places)
-        instruction = [code, len(places), is_flat]
+        instruction = [code, len(places), self.is_flat(places)]
         for place in places:
-            instruction += [place.operand, place.offset, *place.strides]
+            instruction += [place.operand, place.offset, self.ahead(place), *place.strides]
         if target.operand == IN_SCRATCH and not any(target.strides):
             self.constants.add(target)
         if target in self.constants:
@@ -241,11 +146,24 @@ class _Compiler:
         return target
 
     def copy(self, source: _Place, target: _Place) -> _Place:
+        is_plain = source.is_run or self.is_repeated(source)
+        if is_plain and target.is_run and self.can_fetch([source, target]):
+            raw = RAW[ITEMSIZE[source.dtype]]
+            marked = f"{raw}*" if self.is_repeated(source) else raw
+            return self.emit(self.function_loop("copy", marked, raw, [source], target), [source], target)
+        # A transpose writes many rows at once, which memory takes slowly.
+        turns_into_memory = self.is_crosswise and target.is_run and self.is_in_memory(target)
+        if not is_plain and (turns_into_memory or self.can_stream([], target)):
+            return self.copy(self.copy(source, self.new_tile(source.dtype)), target)
         # Dense tiles are copied as one long row, whatever their width.
-        is_flat = self.is_dense(target) and (self.is_dense(source) or source in self.constants)
-        columns = TILE_BYTES if is_flat else self.columns
+        columns = TILE_BYTES if self.is_dense(target) and self.is_flat([source]) else self.columns
         code = copies.copy_loop(ITEMSIZE[source.dtype], columns, source.strides[-2:], target.strides[-2:])
         return self.emit(code, [source], target)
+
+    def function_loop(self, function: Function, dtypes: str, dtype: str, sources: list[_Place], target: _Place) -> int:
+        if not self.can_fetch([*sources, target]):
+            return plain_loop(compilable(function), dtypes, dtype)
+        return fetching_loop(compilable(function), dtypes, dtype, self.can_stream(sources, target), not target.is_run)
 
     def in_runs(self, place: _Place) -> _Place:
         return place if self.suits_loops(place) else self.copy(place, self.new_tile(place.dtype))
@@ -260,14 +178,13 @@ class _Compiler:
             places = [self.evaluate(argument) for argument in formula.arguments]
             sources = [x if self.is_repeated(x) else self.in_runs(x) for x in places]
             dtypes = " ".join(f"{x.dtype}*" if self.is_repeated(x) else x.dtype for x in sources)
-            code = _apply(compilable(formula.function), dtypes, formula.dtype)
             if self.constants.issuperset(sources):
-                one = self.new_tile(formula.dtype)._replace(strides=(0,) * len(self.shape))
-                result = self.emit(code, sources, one)
-            elif target and self.suits_loops(target):
-                return self.emit(code, sources, target)
+                result = self.new_tile(formula.dtype)._replace(strides=(0,) * len(self.shape))
+            elif target and (self.suits_loops(target) or self.can_fetch([*sources, target])):
+                result, target = target, None
             else:
-                result = self.emit(code, sources, self.new_tile(formula.dtype))
+                result = self.new_tile(formula.dtype)
+            self.emit(self.function_loop(formula.function, dtypes, formula.dtype, sources, result), sources, result)
         return self.copy(result, target) if target else result
 
     def dtype_of(self, formula: Formula | int) -> str:
@@ -281,9 +198,9 @@ def tiled_job(formula: Formula, inputs: Sequence[Operand], target: Operand) -> J
     instructions = compiler.prelude + compiler.body
     header = [len(compiler.shape), compiler.rows, compiler.columns, len(compiler.prelude), len(instructions)]
     return Job(
-        _driver(),
+        driver(),
         units=math.prod(outer) * ceil_div(rows, compiler.rows) * ceil_div(columns, compiler.columns),
         params=[*header, *compiler.shape, *(number for instruction in instructions for number in instruction)],
-        cost=target.size * sum(x.itemsize for x in (*inputs, target) if x.size > 1),
+        cost=compiler.cost,
         scratch=compiler.scratch,
     )

@@ -75,8 +75,8 @@ def _affine_generic(
 
 
 @inline
-def _weighted_deviation(position: int, grad: Any, x: Any, mean: Any) -> Any:
-    return grad[position] * (x[position] - mean)
+def _weighted_deviation(grad: Any, x: Any, mean: Any) -> Any:
+    return grad * (x - mean)
 
 
 @task

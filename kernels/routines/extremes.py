@@ -12,6 +12,7 @@ from opdispatch.kernels.cpu.folding import REAL_DTYPES, combine, key_dtype, orde
 from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import RAW, convert, pointer, reader
+from opdispatch.kernels.cpu.traffic import far_ahead_of, fetch
 from opdispatch.kernels.formulas import widen
 from opdispatch.kernels.jobs import CACHE_LINE, Job, Operand, Routine, ceil_div
 
@@ -49,6 +50,7 @@ def _rows_task(dtype: str, keys: str) -> Callable[..., int]:
             best_start = first
             for start in range(first, min(first + ROW_CHUNK, size), RUN):
                 run = row + start
+                fetch(far_ahead_of(run), min(RUN, size - start))
                 top = lowest
                 for at in range(min(RUN, size - start)):
                     top = combine("maximum", top, order_key(run[at], flip, 0))

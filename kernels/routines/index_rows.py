@@ -9,7 +9,8 @@ from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.lowering import compilable
 from opdispatch.kernels.cpu.pointers import RAW, pointer, reader
 from opdispatch.kernels.jobs import BadData, Job, Operand, Routine
-from opdispatch.kernels.routines.indexing import UFUNCS, elements_job, within
+from opdispatch.kernels.routines.indexing import within
+from opdispatch.kernels.routines.scatters import UFUNCS, elements_job
 
 PART_BYTES = 128  # of a row: moving this much pays for one more scan of the index
 MAX_PARTS = 64

@@ -20,7 +20,7 @@ FLOAT64_BYTES = 8
 def _row_job(code: int, out: Operand, cost: int, eps: float = 0) -> list[Job]:
     """A unit is a row. The params are its size, whether it is streamed, and the bits of eps."""
     count, size = out.shape
-    return [Job(code, count, [size, rows.streams(out, size), rows.as_word(eps)], cost, rows.STAGE_BYTES)]
+    return [Job(code, count, [size, rows.streams(out, size), rows.as_word(eps)], cost)]
 
 
 def _row_mean(x: np.ndarray) -> np.ndarray:
@@ -44,8 +44,8 @@ def _layer_generic(
 
 
 @inline
-def _layer_value(position: int, x: Any, weight: Any, bias: Any, mean: Any, rstd: Any) -> Any:
-    return (x[position] - mean) * rstd * weight[position] + bias[position]
+def _layer_value(x: Any, weight: Any, bias: Any, mean: Any, rstd: Any) -> Any:
+    return (x - mean) * rstd * weight + bias
 
 
 @task
@@ -55,14 +55,13 @@ def _layer_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
         eps = np.int64(params[2]).view(np.float64)
         weight = reader(data[1], weight_dtype)
         bias = reader(data[2], weight_dtype)
-        stage = pointer(scratch, dtype)
         for row in range(begin, end):
             x = reader(data[0], dtype) + row * size
             out = pointer(data[3], dtype) + row * size
             centre, squares = rows.mean_and_squares(x, size)
             mean = np.float32(centre)
             rstd = np.float32(1 / np.sqrt(squares / size + eps))
-            rows.write(_layer_value, (x, weight, bias, mean, rstd), size, out, stage, is_streamed, x + size)
+            rows.write(_layer_value, (x, weight, bias, mean, rstd), (x + size,), size, out, is_streamed)
             pointer(data[4], "float32")[row] = mean
             pointer(data[5], "float32")[row] = rstd
         return 0
@@ -84,13 +83,13 @@ def _rms_generic(x: np.ndarray, gamma: np.ndarray, out: np.ndarray, rstd: np.nda
 
 
 @inline
-def _square(position: int, x: Any) -> Any:
-    return x[position] * x[position]
+def _square(x: Any) -> Any:
+    return x * x
 
 
 @inline
-def _rms_value(position: int, x: Any, gamma: Any, rstd: Any) -> Any:
-    return x[position] * rstd * gamma[position]
+def _rms_value(x: Any, gamma: Any, rstd: Any) -> Any:
+    return x * rstd * gamma
 
 
 @task
@@ -99,12 +98,11 @@ def _rms_task(dtype: str, gamma_dtype: str) -> Callable[..., int]:
         size, is_streamed = params[0], params[1]
         eps = np.int64(params[2]).view(np.float64)
         gamma = reader(data[1], gamma_dtype)
-        stage = pointer(scratch, dtype)
         for row in range(begin, end):
             x = reader(data[0], dtype) + row * size
             out = pointer(data[2], dtype) + row * size
             rstd = np.float32(1 / np.sqrt(rows.total(_square, (x,), size) / size + eps))
-            rows.write(_rms_value, (x, gamma, rstd), size, out, stage, is_streamed, x + size)
+            rows.write(_rms_value, (x, gamma, rstd), (x + size,), size, out, is_streamed)
             pointer(data[3], "float32")[row] = rstd
         return 0
 
@@ -129,13 +127,13 @@ def _input_generic(
 
 
 @inline
-def _projection(position: int, grad: Any, weight: Any, x: Any, mean: Any, rstd: Any) -> Any:
-    return grad[position] * weight[position] * ((x[position] - mean) * rstd)
+def _projection(grad: Any, weight: Any, x: Any, mean: Any, rstd: Any) -> Any:
+    return grad * weight * ((x - mean) * rstd)
 
 
 @inline
-def _input_value(position: int, grad: Any, weight: Any, x: Any, mean: Any, rstd: Any, shift: Any, slope: Any) -> Any:
-    return (grad[position] * weight[position] - shift - (x[position] - mean) * rstd * slope) * rstd
+def _input_value(grad: Any, weight: Any, x: Any, mean: Any, rstd: Any, shift: Any, slope: Any) -> Any:
+    return (grad * weight - shift - (x - mean) * rstd * slope) * rstd
 
 
 @task
@@ -143,7 +141,6 @@ def _input_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
     def differentiate(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, is_streamed = params[0], params[1]
         weight = reader(data[4], weight_dtype)
-        stage = pointer(scratch, dtype)
         for row in range(begin, end):
             grad = reader(data[0], dtype) + row * size
             x = reader(data[1], dtype) + row * size
@@ -153,7 +150,7 @@ def _input_task(dtype: str, weight_dtype: str) -> Callable[..., int]:
             slope = np.float32(rows.total(_projection, (grad, weight, x, mean, rstd), size) / size)
             operands = (grad, weight, x, mean, rstd, shift, slope)
             out = pointer(data[5], dtype) + row * size
-            rows.write(_input_value, operands, size, out, stage, is_streamed, grad + size)
+            rows.write(_input_value, operands, (grad + size, x + size), size, out, is_streamed)
         return 0
 
     return differentiate

@@ -12,14 +12,18 @@ from typing import Any
 import numpy as np
 
 from opdispatch.core.dtypes import FLOATING, INTEGER, is_floating, kind, promote, widened
+from opdispatch.kernels.cpu import traffic
 from opdispatch.kernels.cpu.folding import REAL_DTYPES, combine
 from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.native import use_wide_vectors
 from opdispatch.kernels.cpu.pointers import convert, pointer, reader
+from opdispatch.kernels.cpu.traffic import far_ahead_of, fetch
 from opdispatch.kernels.jobs import NUMPY_BLOCK, Job, Operand, Routine, ceil_div
 from opdispatch.kernels.scalar.terms import TERMS
 
 ROW_CHUNK = 4096  # elements that go into one result where the reduced axis is the innermost
+ROW_RUN = 256  # of those, how many are taken between two fetches
+MIN_FETCHED_ROW = 32
 COLUMN_CHUNK = 128  # rows that go into one elsewhere
 WIDTH = 4096  # columns in a unit, whose totals stay in the nearest cache
 
@@ -86,7 +90,7 @@ def _reduce_generic(*operands: np.ndarray, axes: Sequence[int], operation: str, 
 
 
 @task
-def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) -> Callable[..., int]:
+def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str, is_fetched: bool) -> Callable[..., int]:
     identity = _identity(operation, wide)
     is_centred = term is TERMS["squared_deviation"]
     divides = is_floating(wide)
@@ -106,8 +110,16 @@ def _rows_task(operation: str, term: Callable[..., Any], dtype: str, wide: str) 
             values = source + (row * size + first)
             centre = centres[row] if is_centred else identity
             total = identity
-            for position in range(min(ROW_CHUNK, size - first)):
-                total = combine(operation, total, term(convert(values[position], term_dtype), centre))
+            count = min(ROW_CHUNK, size - first)
+            if is_fetched:
+                for start in range(0, count, ROW_RUN):
+                    length = min(ROW_RUN, count - start)
+                    fetch(far_ahead_of(values + start), length)
+                    for at in range(start, start + length):
+                        total = combine(operation, total, term(convert(values[at], term_dtype), centre))
+            else:
+                for at in range(count):
+                    total = combine(operation, total, term(convert(values[at], term_dtype), centre))
             target[unit] = convert(total / divisor, wide) if divides else total
             first += ROW_CHUNK
             if first >= size:
@@ -209,11 +221,14 @@ def _reduce_native(
         is_last = number == len(passes) - 1
         function = TERMS[term] if is_first else TERMS["same"]
         read = source if is_first else out
-        make_task = _rows_task if inner == 1 else _columns_task
-        code = make_task(operation, function, read.dtype, out.dtype)
+        cost = outer * size * inner * read.itemsize
+        if inner == 1:
+            is_fetched = cost >= traffic.FETCH_BYTES and size >= MIN_FETCHED_ROW
+            code = _rows_task(operation, function, read.dtype, out.dtype, is_fetched)
+        else:
+            code = _columns_task(operation, function, read.dtype, out.dtype)
         params = [*places[number], *places[number + 1], size, inner, divisor if is_last else 1]
         units = outer * chunks * ceil_div(inner, WIDTH)
-        cost = outer * size * inner * read.itemsize
         jobs.append(Job(code, units, params, cost, scratch=min(inner, WIDTH) * out.itemsize, shared=shared))
     return jobs
 

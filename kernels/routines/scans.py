@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from opdispatch.core.dtypes import FLOATING, ITEMSIZE, kind, promote, widened
-from opdispatch.kernels.cpu.copies import stream_bytes
+from opdispatch.core.dtypes import FLOATING, kind, promote, widened
+from opdispatch.kernels.cpu import rows
 from opdispatch.kernels.cpu.folding import REAL_DTYPES, SCAN_LANES, scan_lanes
 from opdispatch.kernels.cpu.jit import task
 from opdispatch.kernels.cpu.native import use_wide_vectors
-from opdispatch.kernels.cpu.pointers import address_of, convert, pointer, reader
-from opdispatch.kernels.cpu.tiles import STREAM_BYTES
+from opdispatch.kernels.cpu.pointers import address_of, convert, pointer, prefetch, reader
+from opdispatch.kernels.cpu.traffic import ahead_of
 from opdispatch.kernels.formulas import cast, widen
 from opdispatch.kernels.jobs import NUMPY_BLOCK, Job, Operand, Routine, ceil_div
 
-TILE = 512  # elements; so few that one tile's stores overlap the next one's loads
+TILE = 2048  # elements whose sums wait in the nearest cache, to be narrowed or streamed
 COLUMN_UNITS = 4  # columns are cut into about this many units,
 MIN_WIDTH, MAX_WIDTH = 256, 2048  # each of a width between these
 TOTAL_BYTES = 8  # of the widest running total
@@ -32,11 +32,11 @@ def _cumsum_generic(source: np.ndarray, out: np.ndarray) -> None:
     outer, size, inner = source.shape
     carried = _carry_dtype(out.dtype.name)
     length = ceil_div(NUMPY_BLOCK, inner)
-    rows = ceil_div(length, size)
-    for row in range(0, outer, rows):
+    height = ceil_div(length, size)
+    for row in range(0, outer, height):
         carry = None
         for first in range(0, size, length):
-            block = np.s_[row : row + rows, first : first + length]
+            block = np.s_[row : row + height, first : first + length]
             terms = widen(source[block]).astype(carried)
             if carry is not None:
                 terms[:, 0] += carry
@@ -49,7 +49,6 @@ def _cumsum_generic(source: np.ndarray, out: np.ndarray) -> None:
 def _rows_task(source_dtype: str, dtype: str, wide: str, carried: str) -> Callable[..., int]:
     widens_source = source_dtype != wide
     is_narrow = dtype != wide
-    itemsize = ITEMSIZE[dtype]
 
     def scan_rows(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         use_wide_vectors()
@@ -68,15 +67,14 @@ def _rows_task(source_dtype: str, dtype: str, wide: str, carried: str) -> Callab
                 terms = tile if widens_source else pointer(address_of(source), wide)
                 sums = tile if is_narrow or is_streamed else pointer(address_of(target), wide)
                 for at in range(0, whole, SCAN_LANES):
+                    prefetch(ahead_of(source + at))
+                    prefetch(ahead_of(sums + at))
                     carry = convert(carry + scan_lanes(terms + at, sums + at, carry), carried)
                 for at in range(whole, count):
                     carry = convert(carry + convert(source[at], carried), carried)
                     sums[at] = carry
-                if is_narrow:
-                    for at in range(count):
-                        target[at] = tile[at]
-                elif is_streamed:
-                    stream_bytes(scratch, address_of(target), count * itemsize)
+                if is_narrow or is_streamed:
+                    rows.write(rows.element, (tile,), (source + count,), count, target, is_streamed)
         return 0
 
     return scan_rows
@@ -116,9 +114,8 @@ def _cumsum_native(source: Operand, out: Operand) -> list[Job] | None:
     carried = _carry_dtype(dtype)
     cost = source.nbytes + out.nbytes
     if inner == 1:
-        is_streamed = out.nbytes >= STREAM_BYTES and size >= TILE
         code = _rows_task(source.dtype, dtype, widened(dtype), carried)
-        return [Job(code, outer, [size, is_streamed], cost, scratch=TOTAL_BYTES * TILE)]
+        return [Job(code, outer, [size, rows.streams(out, size)], cost, scratch=TOTAL_BYTES * TILE)]
     width = min(max(ceil_div(outer * inner, COLUMN_UNITS), MIN_WIDTH), MAX_WIDTH)
     units = outer * ceil_div(inner, width)
     code = _columns_task(source.dtype, dtype, carried)

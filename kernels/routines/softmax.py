@@ -31,7 +31,7 @@ def _jobs(
     outer, size, inner = out.shape
     if inner == 1:
         params = [size, rows.streams(out, size)]
-        scratch = rows.STAGE_BYTES + scratch_per_element * size
+        scratch = scratch_per_element * size
         return [Job(row_task(out.dtype, is_log), outer, params, COST * out.size, scratch)]
     units = outer * ceil_div(inner, WIDTH)
     return [Job(column_task(out.dtype, is_log), units, [size, inner], COST * out.size, COLUMN_SCRATCH)]
@@ -73,43 +73,36 @@ def _largest(x: Any, size: int) -> Any:
 
 
 @inline
-def _power(position: int, x: Any, peak: Any) -> Any:
-    return exp(x[position] - peak)
+def _power(x: Any, peak: Any) -> Any:
+    return exp(x - peak)
 
 
 @inline
-def _kept_power(position: int, x: Any, peak: Any, powers: Any) -> Any:
-    power = exp(x[position] - peak)
-    powers[position] = power
-    return power
+def _scaled(power: Any, scale: Any) -> Any:
+    return power * scale
 
 
 @inline
-def _scaled(position: int, powers: Any, scale: Any) -> Any:
-    return powers[position] * scale
-
-
-@inline
-def _log_probability(position: int, x: Any, peak: Any, log_total: Any) -> Any:
-    return x[position] - peak - log_total
+def _log_probability(x: Any, peak: Any, log_total: Any) -> Any:
+    return x - peak - log_total
 
 
 @task
 def _forward_rows(dtype: str, is_log: bool) -> Callable[..., int]:
     def normalize(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, is_streamed = params[0], params[1]
-        stage = pointer(scratch, dtype)
-        powers = pointer(scratch + rows.STAGE_BYTES, "float32")
+        powers = pointer(scratch, "float32")
         for row in range(begin, end):
             x = reader(data[0], dtype) + row * size
             out = pointer(data[1], dtype) + row * size
             peak = _largest(x, size)
             if is_log:
                 log_total = np.float32(np.log(rows.total(_power, (x, peak), size)))
-                rows.write(_log_probability, (x, peak, log_total), size, out, stage, is_streamed, x + size)
+                rows.write(_log_probability, (x, peak, log_total), (x + size,), size, out, is_streamed)
             else:
-                scale = np.float32(1 / rows.total(_kept_power, (x, peak, powers), size))
-                rows.write(_scaled, (powers, scale), size, out, stage, is_streamed, x + size)
+                rows.write(_power, (x, peak), (x + size,), size, powers, False)
+                scale = np.float32(1 / rows.total(rows.element, (powers,), size))
+                rows.write(_scaled, (powers, scale), (), size, out, is_streamed)
         return 0
 
     return normalize
@@ -165,13 +158,13 @@ def _backward_generic(grad: np.ndarray, y: np.ndarray, out: np.ndarray, *, is_lo
 
 
 @inline
-def _gradient(position: int, grad: Any, y: Any, total: Any) -> Any:
-    return (grad[position] - total) * y[position]
+def _gradient(grad: Any, y: Any, total: Any) -> Any:
+    return (grad - total) * y
 
 
 @inline
-def _log_gradient(position: int, grad: Any, y: Any, total: Any) -> Any:
-    return grad[position] - exp(y[position]) * total
+def _log_gradient(grad: Any, y: Any, total: Any) -> Any:
+    return grad - exp(y) * total
 
 
 @task
@@ -180,13 +173,12 @@ def _backward_rows(dtype: str, is_log: bool) -> Callable[..., int]:
 
     def differentiate(begin: int, end: int, data: Any, params: Any, scratch: int) -> int:
         size, is_streamed = params[0], params[1]
-        stage = pointer(scratch, dtype)
         for row in range(begin, end):
             grad = reader(data[0], dtype) + row * size
             y = reader(data[1], dtype) + row * size
             total = rows.total(rows.element, (grad,), size) if is_log else rows.total(rows.product, (grad, y), size)
             out = pointer(data[2], dtype) + row * size
-            rows.write(gradient, (grad, y, np.float32(total)), size, out, stage, is_streamed, grad + size)
+            rows.write(gradient, (grad, y, np.float32(total)), (grad + size, y + size), size, out, is_streamed)
         return 0
 
     return differentiate
@@ -214,7 +206,7 @@ def _backward_columns(dtype: str, is_log: bool) -> Callable[..., int]:
                 y = reader(data[1], dtype) + start
                 out = pointer(data[2], dtype) + start
                 for column in range(width):
-                    out[column] = gradient(column, grad, y, np.float32(totals[column]))
+                    out[column] = gradient(grad[column], y[column], np.float32(totals[column]))
         return 0
 
     return differentiate
