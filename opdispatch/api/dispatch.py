@@ -33,7 +33,9 @@ _plans: BoundedCache[pipeline.Request, list[Plan]] = BoundedCache(CACHE_SIZE)
 _advised_plans: BoundedCache[Plan, Plan] = BoundedCache(CACHE_SIZE)
 _fast_path = FastPath(CACHE_SIZE)
 _device_path = DevicePath(CACHE_SIZE)
-_find_shortcut = _fast_path.shortcuts.get  # bound once, as Python finds a method of a dict's subclass slowly
+# Bound once, as Python is slow to find a method of a dict's subclass or of an imported object.
+_find_shortcut = _fast_path.shortcuts.get
+_chosen_arch, _chosen_release, _open_traces = chosen_arch.get, chosen_release.get, open_traces.get
 
 
 def plan_for(request: pipeline.Request, values: Sequence[Any]) -> Plan:
@@ -90,19 +92,21 @@ def execute(
 ) -> Any:
     """Check, plan and run one op as the chip would. Returns its result, or a tuple of them."""
     # A repeated call takes the fast path. Its look-up is written out here, as one more function call would show.
-    chosen = chosen_arch.get() if arch is None else arch
+    chosen = _chosen_arch() if arch is None else arch
     try:
         layouts = _fast_path.fingerprint(args if out is None else with_out(args, out))
-        key = (registry.in_force, chosen_release.get(), chosen, op, api, fuse, layouts)
+        key = (registry.in_force, _chosen_release(), chosen, op, api, fuse, layouts)
         shortcut = _find_shortcut(key)
         if type(shortcut) is list:
             shortcut = _find_shortcut(_fast_path.with_attributes(key, args, shortcut))
     except (TypeError, IndexError):  # something cannot be hashed, or is missing: binding will say what
         shortcut = None
-    if shortcut and not kwargs and not open_traces.get():
-        runner, defaults, written, _ = shortcut
-        values = args + defaults
+    if shortcut is not None and not kwargs and not _open_traces():
+        values = args + shortcut.defaults
         try:
+            if run_at_once := shortcut.run_at_once:
+                return run_at_once(values)
+            runner, written = shortcut.runner, shortcut.written
             if not runner.plan.guards or runner.plan.fits(values):
                 if written is None:
                     return runner.run_afresh(values) if out is None else runner.run(values, (out,))

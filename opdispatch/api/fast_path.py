@@ -2,7 +2,8 @@
 
 import numbers
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
 Key = tuple[Any, ...]
 
 
-class Shortcut(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Shortcut:
     runner: "Runner"
     defaults: tuple[Any, ...]  # of the arguments that were left out
     written: int | None  # the position of the argument that is written in place
+    run_at_once: Callable[[tuple[Any, ...]], Any] | None  # the whole call, where it needs no test and has no out
     kept_alive: list[Any]  # the dtypes and types whose addresses are in its key
 
 
@@ -96,7 +99,9 @@ class FastPath:
         if not layouts:
             return
         kept_alive = [value.dtype if type(value) is ndarray else type(value) for value in given]
-        shortcut = Shortcut(runner, tuple(call.arguments[len(args) :]), op.written, kept_alive)
+        is_bare = out is None and op.written is None and not runner.plan.guards
+        defaults = tuple(call.arguments[len(args) :])
+        shortcut = Shortcut(runner, defaults, op.written, runner.run_afresh if is_bare else None, kept_alive)
         key = (*settings, layouts)
         if positions:
             self.shortcuts.remember(key, positions)
