@@ -14,6 +14,7 @@ VIEWS = (
     *("as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex", "is_set_to"),
     *("set_.source_Storage", "set_.source_Storage_storage_offset", "set_.source_Tensor"),
 )
+_CPU = torch_internals.Device("cpu")
 CHANNELS_LAST = (torch.channels_last, torch.channels_last_3d)
 
 
@@ -22,11 +23,11 @@ def refuse_channels_last(aten_name: str) -> None:
     state.report("refused", message, "leave memory_format out", aten_name)
 
 
-def _host_device_for(size: Any, dtype: torch.dtype | None) -> str:
+def _host_device_for(size: Any, dtype: torch.dtype | None) -> torch.device:
     """Where a new tensor's memory is to lie. On "meta" it has none."""
     if state.keeps_shapes_only() and shape_only.is_large_float(size, dtype or torch.get_default_dtype()):
-        return "meta"
-    return "cpu"
+        return torch_internals.META
+    return _CPU
 
 
 def _put_on_device(host: torch.Tensor) -> torch.Tensor:

@@ -68,7 +68,7 @@ class AtenCall:
             if not (tensor.is_cpu or tensor.is_meta):
                 raise
             is_scalar = tensor.is_cpu and tensor.dim() == 0
-            key += layout[:3], tensor.item() if is_scalar else "host"
+            key += layout[:3], tensor.item() if is_scalar else "host", tensor.is_meta
             return tensor
         if memory.is_placeholder:
             self.is_placeholder = True
@@ -106,7 +106,14 @@ class AtenCall:
 
     def shares_memory(self) -> bool:
         """Whether two of its device tensors lie in one storage."""
+        if len(self.originals) == 1:
+            return False
         return len({x.untyped_storage().memory.storage for x in self.originals.values()}) < len(self.originals)
+
+    def has_in_memory_of(self, host: torch.Tensor) -> bool:
+        """Whether any of its tensors lies in this host tensor's storage."""
+        storage = host.untyped_storage()
+        return any(x.untyped_storage() is storage for x in tensors_in([self.args, list(self.kwargs.values())]))
 
     def is_on_device(self, tensor: torch.Tensor) -> bool:
         return id(tensor) in self.originals

@@ -3,33 +3,23 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 
 from opdispatch.core.errors import DispatchError
-from opdispatch.npu import state, switches, torch_internals
+from opdispatch.npu import state, torch_internals
 from opdispatch.npu.device import origins, our_values, overlap, pytorch_errors, shape_only, values
 from opdispatch.npu.device.host_arguments import AtenCall
-from opdispatch.npu.device.recording import OutOfMemory, note_caveats, record
+from opdispatch.npu.device.known_calls import KnownCall, computer, known_call
+from opdispatch.npu.device.recording import OutOfMemory, record
 from opdispatch.npu.mapping import private_formats
-from opdispatch.npu.mapping.adapters import steps_of
 from opdispatch.npu.mapping.calls import AtenOp, dtype_name, mapped
-from opdispatch.npu.mapping.upgrades import add_upgrades
-from opdispatch.npu.mapping.verdicts import Verdict, judge
+from opdispatch.npu.mapping.verdicts import Verdict
 from opdispatch.npu.torch_internals import Memory
 from opdispatch.reports import line_trace, sites
-from opdispatch.reports.session import Note, Session
-
-
-class KnownCall(NamedTuple):
-    """What holds for every call with one key. Whatever else a call depends on is looked at each time."""
-
-    verdict: Verdict
-    kernel: Callable[..., Any] | None = None  # set if this alone gives the values of inputs that are no placeholders
-    checks_overlap: bool = False
-    has_bad_overlap: bool = False  # such a call is never remembered
+from opdispatch.reports.session import Session
 
 
 def run(aten: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
@@ -45,14 +35,14 @@ def apply(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
 
 def _run(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    session = state.current_session()  # tensors outlast a check, so there may be none
+    session = state.device.sessions[-1] if state.device.sessions else None  # tensors outlast a check
     state.note_forward()
     call = AtenCall(aten, session.target if session else state.current_target(), args, kwargs)
-    known = _known(session, call)
+    known = known_call(session, call)
     verdict = known.verdict
     if state.device.has_had_private_format and state.device.in_private_format and _has_private_format(call):
         verdict = private_formats.amended(verdict, aten.name, call.route.refuses_private_formats, call.target)
-        known = known._replace(verdict=verdict, kernel=None)
+        known = KnownCall(verdict, has_bad_overlap=known.has_bad_overlap)
 
     start_ns = time.perf_counter_ns()
     if session and session.strict:
@@ -71,10 +61,12 @@ def _run(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
     if aten.written:
         _update_written(call)
-    if type(results) is torch.Tensor:
+    if type(results) is not torch.Tensor:
+        results = None if results is None else mapped(functools.partial(_on_device, call), results)
+    elif aten.written or not session:
         results = _on_device(call, results)
     else:
-        results = mapped(functools.partial(_on_device, call), results)
+        results = _by_mould(call, results, known, session)
     if session:
         try:
             record(session, aten.name, verdict, start_ns, call)
@@ -97,37 +89,6 @@ def _raise_if_refused(session: Session, call: AtenCall, verdict: Verdict, start_
         raise
 
 
-def _known(session: Session | None, call: AtenCall) -> KnownCall:
-    if session is None:
-        return _with_bad_overlap(call) or KnownCall(Verdict())
-    key = (call.key, switches.key(), state.device.config.allow_internal_format, session.jit_compile)
-    known = session.known_calls.get(key)
-    if known is None:
-        known = _with_bad_overlap(call) or _judged(session, call)
-        if known.verdict.is_reusable and not known.has_bad_overlap:
-            session.known_calls.remember(key, known)
-    elif known.checks_overlap and call.shares_memory():  # the key holds every other cause of an overlap
-        return _with_bad_overlap(call) or known._replace(kernel=None)
-    return known
-
-
-def _with_bad_overlap(call: AtenCall) -> KnownCall | None:
-    cause = overlap.refused_overlap(call)
-    if cause is None:
-        return None
-    note = Note("refused", f"{call.aten.name}: {cause}", "clone the tensor first", call.route.op)
-    return KnownCall(Verdict([note], is_refused=True), has_bad_overlap=True)
-
-
-def _judged(session: Session, call: AtenCall) -> KnownCall:
-    verdict = judge(steps_of(call.aten, call.for_adapters(), call.target), call.target, bool(session.jit_compile))
-    if not (call.target.release.is_latest or session.jit_compile):  # the aclop path's outcome is not known
-        add_upgrades(verdict, call.aten, call.for_adapters(), call.target)
-    note_caveats(session, verdict)
-    is_plain = _computer(call, verdict, session.compute) == "torch" and not overlap.has_unchecked_overlap(call)
-    return KnownCall(verdict, values.direct_kernel(call, verdict) if is_plain else None, overlap.is_checked(call))
-
-
 def _report_lack_of_kernel(call: AtenCall, verdict: Verdict, error: Exception) -> None:
     name = call.aten.name
     if verdict.is_on_host and not call.route.is_registered:
@@ -141,15 +102,6 @@ def _has_private_format(call: AtenCall) -> bool:
     return any(torch_internals.memory_of(x) in state.device.in_private_format for x in call.originals.values())
 
 
-def _computer(call: AtenCall, verdict: Verdict, mode: str) -> str:
-    """The mode of `--compute` that serves this call, if its inputs have values."""
-    if mode == "none" and shape_only.has_large_result(call, verdict):
-        return "none"
-    if mode == "opdispatch" and verdict.is_runnable and not verdict.is_refused:
-        return "opdispatch"
-    return "torch"
-
-
 def _compute(call: AtenCall, known: KnownCall, session: Session | None) -> Any:
     """The results, as host tensors."""
     if known.kernel and not call.is_placeholder:
@@ -157,14 +109,18 @@ def _compute(call: AtenCall, known: KnownCall, session: Session | None) -> Any:
             return known.kernel(*call.args, **call.kwargs)
         except RuntimeError as error:
             return values.after_rejection(error, call, call.args, call.kwargs, known.verdict)
+    if known.hollow_kernel and call.is_hollow:
+        return known.hollow_kernel()
     if known.has_bad_overlap and not call.is_hollow:
         return values.by_torch_on_copies(call)
     if call.is_placeholder and call.route.reads_values:
         shape_only.note_deciding_input(call)
-    computer = "none" if call.is_hollow else _computer(call, known.verdict, session.compute if session else "torch")
-    if computer == "none":
-        return shape_only.by_shape(call)
-    if computer == "opdispatch":
+    mode = "none" if call.is_hollow else computer(call, known.verdict, session.compute if session else "torch")
+    if mode == "none":
+        results = shape_only.by_shape(call)
+        known.hollow_kernel = shape_only.repeater(call)
+        return results
+    if mode == "opdispatch":
         # Where ours declines, such as at an index out of range, PyTorch gives the error that scripts expect.
         with contextlib.suppress(DispatchError):
             return our_values.by_opdispatch(call)
@@ -184,6 +140,20 @@ def _update_written(call: AtenCall) -> None:
         if host.shape != tensor.shape or host.stride() != tensor.stride():
             reshape(tensor, host)
         origins.pass_on(call, tensor)
+
+
+def _by_mould(call: AtenCall, result: torch.Tensor, known: KnownCall, session: Session) -> torch.Tensor:
+    """`_on_device` for a call's one new result, without the questions that the last such result has answered."""
+    mould, dtype = known.mould, result.dtype
+    if mould and mould.fits(result) and dtype in session.dtypes_seen:
+        tensor = torch_internals.adopt_as(mould, result, call.is_placeholder)
+        if dtype not in origins.UNFOLLOWED:
+            torch_internals.memory_of(tensor).origin = origins.of_new(dtype, call.originals.values(), session)
+        return tensor
+    tensor = _on_device(call, result)
+    if call.aten.keeps_layouts and not call.has_in_memory_of(result):
+        known.mould = torch_internals.mould_of(tensor, result)
+    return tensor
 
 
 def _on_device(call: AtenCall, result: torch.Tensor) -> torch.Tensor:
@@ -219,9 +189,9 @@ def new_tensor(
 def reshape(tensor: torch.Tensor, host: torch.Tensor) -> torch.Tensor:
     """Give a device tensor the layout of its alias, and new memory if that has grown."""
     memory, storage = torch_internals.memory_of(tensor), tensor.untyped_storage()
-    memory.host = memory.layout = None  # that may be this alias
+    memory.forget_host()  # that may be this alias
     if memory.storage.nbytes() != memory.nbytes:
         if state.keeps_shapes_only() and shape_only.is_large_float(host.shape, host.dtype):
             host = shape_only.as_meta(host)
-        storage = torch_internals.device_storage(Memory(host.untyped_storage(), host.is_meta, memory.is_placeholder))
+        storage = torch_internals.device_storage(Memory.over(host.untyped_storage(), memory.is_placeholder))
     return torch_internals.point(tensor, storage, host)

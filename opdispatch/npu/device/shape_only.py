@@ -1,5 +1,6 @@
 """`--compute none`: large floating tensors are shapes only, and what is computed from them is a placeholder."""
 
+import functools
 import mmap
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -96,6 +97,14 @@ def by_shape(call: AtenCall) -> Any:
     if not aten.has_results:
         return None
     return outs[0] if len(outs) == 1 else tuple(outs)
+
+
+def repeater(call: AtenCall) -> Callable[[], torch.Tensor] | None:
+    """After `by_shape`, a function that gives the same for every call like this one, if that is one new tensor."""
+    result = _meta_results.get((call.target, call.key))
+    if call.aten.written or call.route.reads_values or not (isinstance(result, torch.Tensor) and result.is_meta):
+        return None
+    return functools.partial(torch_internals.plain_empty, result.shape, dtype=result.dtype, device=torch_internals.META)
 
 
 def _new_like(result: torch.Tensor) -> torch.Tensor:

@@ -23,14 +23,14 @@ def as_op(name: str, function: Callable[..., Any]) -> AtenOp:
 def _backward_of(op: AtenOp) -> AtenOp:
     def gradients(grads: list[Any], args: list[Any], wanted: list[bool], kwargs: tuple[Any, ...]) -> Any:
         """Compute the op again, this time under PyTorch's autograd. `wanted` has a flag for each tensor in `args`."""
-        leaves, structure = tree_flatten(args)
+        leaves, structure = _flattened(args)
         inputs = []
         for position, is_wanted in zip(_tensor_positions(leaves), wanted, strict=True):
             if is_wanted:
                 leaves[position] = leaves[position].detach().requires_grad_()
                 inputs.append(leaves[position])
         with torch.enable_grad():
-            results = values.host_kernel(op)(*tree_unflatten(leaves, structure), **dict(kwargs))
+            results = values.host_kernel(op)(*_unflattened(leaves, structure), **dict(kwargs))
             pairs = zip(tensors_in(results), grads, strict=False)  # results that are no tensors come last
             grad_of = {y: grad for y, grad in pairs if y.requires_grad and grad is not None}
             if not grad_of:
@@ -41,6 +41,16 @@ def _backward_of(op: AtenOp) -> AtenOp:
     backward.is_random = op.is_random
     backward.adapter = op.backward_adapter
     return backward
+
+
+def _flattened(args: Sequence[Any]) -> tuple[list[Any], Any]:
+    """The leaves and the structure. Most calls have no lists, and so no structure, which is slow to make."""
+    has_lists = any(isinstance(each, (list, tuple, dict)) for each in args)
+    return tree_flatten(args) if has_lists else (list(args), None)
+
+
+def _unflattened(leaves: Sequence[Any], structure: Any) -> Sequence[Any]:
+    return leaves if structure is None else tree_unflatten(leaves, structure)
 
 
 def _tensor_positions(leaves: Sequence[Any]) -> list[int]:
@@ -72,7 +82,7 @@ class _Whole(torch.autograd.Function):
         ctx.other_leaves = [None if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
         ctx.save_for_backward(*tensors_in(leaves))
         ctx.random_state = state.device.generator.get_state() if op.is_random else None
-        results = kernel.run(op, *tree_unflatten(leaves, structure), **kwargs)
+        results = kernel.run(op, *_unflattened(leaves, structure), **kwargs)
         if op.differentiable_results is not None:
             ctx.mark_non_differentiable(*list(tensors_in(results))[op.differentiable_results :])
             ctx.set_materialize_grads(False)
@@ -87,7 +97,7 @@ class _Whole(torch.autograd.Function):
         leaves = list(ctx.other_leaves)
         for position, tensor in zip(ctx.tensor_positions, ctx.saved_tensors, strict=True):
             leaves[position] = tensor
-        args = list(tree_unflatten(leaves, ctx.structure))
+        args = list(_unflattened(leaves, ctx.structure))
         wanted = [needs_grad[position] for position in ctx.tensor_positions]
         with _replaying(ctx.random_state):
             found = iter(kernel.run(_backward_of(ctx.op), list(grads), args, wanted, tuple(ctx.kwargs.items())))
@@ -111,7 +121,7 @@ def run_whole(op: AtenOp, /, *args: Any, **kwargs: Any) -> Any:
         return kernel.run(op, *args, **kwargs)
     if op.written or route.on_host:  # the backward pass is then that of PyTorch's parts
         return op.function.decompose(*args, **kwargs)  # type: ignore[attr-defined]
-    leaves, structure = tree_flatten(args)
+    leaves, structure = _flattened(args)
     return _Whole.apply(op, kwargs, structure, *leaves)
 
 

@@ -6,7 +6,6 @@ decompositions are PyTorch's own. A kernel works on host aliases of its argument
 
 import copy
 import functools
-import itertools
 import warnings
 import weakref
 from collections.abc import Callable
@@ -17,8 +16,24 @@ import torch
 import torch.jit._builtins
 from torch.utils import _device, _pytree
 
-from opdispatch.npu.allocator import allocator
 from opdispatch.npu.torch_internals import versions
+from opdispatch.npu.torch_internals.memory import META as META
+from opdispatch.npu.torch_internals.memory import Layout as Layout
+from opdispatch.npu.torch_internals.memory import Memory as Memory
+from opdispatch.npu.torch_internals.memory import Mould as Mould
+from opdispatch.npu.torch_internals.memory import adopt as adopt
+from opdispatch.npu.torch_internals.memory import adopt_as as adopt_as
+from opdispatch.npu.torch_internals.memory import alias as alias
+from opdispatch.npu.torch_internals.memory import device_storage as device_storage
+from opdispatch.npu.torch_internals.memory import has_memory as has_memory
+from opdispatch.npu.torch_internals.memory import is_on_device as is_on_device
+from opdispatch.npu.torch_internals.memory import memories_under as memories_under
+from opdispatch.npu.torch_internals.memory import memory_of as memory_of
+from opdispatch.npu.torch_internals.memory import mould_of as mould_of
+from opdispatch.npu.torch_internals.memory import on_host as on_host
+from opdispatch.npu.torch_internals.memory import plain_empty as plain_empty
+from opdispatch.npu.torch_internals.memory import point as point
+from opdispatch.npu.torch_internals.memory import resize as resize
 
 aten = torch.ops.aten
 
@@ -31,16 +46,13 @@ SPARSE_KEY = "SparsePrivateUse1"
 _CPU = torch._C.DispatchKey.CPU
 _libraries: dict[str, Any] = {}
 _lasting: set[tuple[str, str]] = set()  # the names and dispatch keys that `register` was given
-_made_up_addresses = itertools.count(start=1 << 60, step=1 << 40)  # above real memory, and a terabyte apart
 
 # The classes themselves. Under a check, `torch.device` and `torch.Generator` may give stand-ins.
 Device = torch._C.device
 RealGenerator = torch._C.Generator
 
-META = Device("meta")
 
 # As they are without the patches of a check.
-plain_empty = torch._C._VariableFunctions.empty
 plain_empty_strided = torch._C._VariableFunctions.empty_strided
 plain_full = torch._C._VariableFunctions.full
 plain_contiguous = torch._C.TensorBase.contiguous
@@ -53,7 +65,6 @@ next_node: Callable[[], int] = torch._C._autograd._get_sequence_nr  # the number
 
 lacks_kernel = versions.lacks_kernel
 direct_cpu_kernel = versions.direct_cpu_kernel
-device_storage = versions.device_storage
 
 read_scalar = aten._local_scalar_dense.default
 unfused_attention = aten._scaled_dot_product_attention_math
@@ -79,31 +90,6 @@ MODULE_CONVERTER = Attribute(torch.nn.Module, "_apply")
 STORAGE_FILE_METHODS = [Attribute(torch.UntypedStorage, name) for name in ("_write_file", "_set_from_file")]
 STORAGE_LOADERS = Attribute(torch.serialization, "_package_registry")
 TENSOR_AS_TEXT = Attribute(torch._tensor_str, "_tensor_str")
-
-
-Layout = tuple[torch.dtype, torch.Size, tuple[int, ...], int]  # with the strides and the offset
-
-
-class Memory:
-    """The host storage behind a device storage. It is a meta storage where only shapes are kept."""
-
-    # The host tensor that it was made for, which is the alias that most calls need.
-    host: torch.Tensor | None = None
-    layout: Layout | None = None
-    replaced: Any = None  # what the device storage's own address still points into
-    is_resized = False  # as sharding does to the gathered copy of a weight
-    origin: tuple[int, str, int] | None = None  # see npu/device/origins.py
-
-    def __init__(self, storage: torch.UntypedStorage, is_meta: bool, is_placeholder: bool) -> None:
-        self.storage = storage
-        self.is_meta = is_meta
-        self.is_placeholder = is_placeholder or is_meta
-        self.nbytes = nbytes = storage.nbytes()
-        self.block = allocator.allocate(self, nbytes)
-
-    def address(self) -> int:
-        """For a new device storage. Libraries tell shared weights by it, so even memory that is not there needs one."""
-        return next(_made_up_addresses) if self.is_meta else self.storage.data_ptr()
 
 
 def run_backward(*args: Any, **kwargs: Any) -> Any:
@@ -257,79 +243,9 @@ def has_host_kernel(name: str) -> bool:
     return torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU")
 
 
-def is_on_device(tensor: torch.Tensor) -> bool:
-    """As `tensor.is_npu`, but quick for a tensor that is."""
-    device = tensor.device
-    return device == versions.the_device() or device.type == "npu"
-
-
-def has_memory(tensor: torch.Tensor) -> bool:
-    """Whether this is a device tensor, and not one that only wraps others, as a DTensor does."""
-    return tensor.is_npu and hasattr(tensor.untyped_storage(), "memory")
-
-
-def memory_of(tensor: torch.Tensor) -> Memory:
-    return tensor.untyped_storage().memory
-
-
-def memories_under(value: Any) -> list[Memory]:
-    """The device memory of a tensor, or of those that it wraps, as a DTensor does its shard. Anything else has none."""
-    if not isinstance(value, torch.Tensor):
-        return []
-    if hasattr(value, "__tensor_flatten__"):
-        names, _ = value.__tensor_flatten__()
-        return [memory for name in names for memory in memories_under(getattr(value, name))]
-    if value.is_cpu or not is_on_device(value) or value.layout != torch.strided:
-        return []
-    memory = getattr(value.untyped_storage(), "memory", None)
-    return [memory] if memory else []
-
-
 def own_parameters(module: torch.nn.Module) -> list[torch.Tensor | None]:
     """Without those of its children, and whatever its class has made of `parameters`."""
     return list(vars(module).get("_parameters", {}).values())
-
-
-def alias(tensor: torch.Tensor, memory: Memory) -> torch.Tensor:
-    """A host tensor over a device tensor's memory."""
-    host = plain_empty(0, dtype=tensor.dtype, device=memory.storage.device)
-    host.set_(memory.storage, tensor.storage_offset(), tensor.shape, tensor.stride())
-    if tensor.is_conj():
-        host = host.conj()
-    if tensor.is_neg():
-        host = host._neg_view()
-    return host
-
-
-def on_host(tensor: torch.Tensor) -> torch.Tensor:
-    """A device tensor's alias, or a host tensor itself."""
-    return alias(tensor, memory_of(tensor)) if tensor.is_npu else tensor
-
-
-def resize(storage: Any, nbytes: int) -> None:
-    """Resize a device storage under all its tensors."""
-    old = storage.memory
-    host = torch.UntypedStorage(nbytes, device=old.storage.device)
-    kept = min(nbytes, old.nbytes)
-    if kept and not old.is_meta:
-        host[:kept].copy_(old.storage[:kept])
-    resized = Memory(host, old.is_meta, old.is_placeholder)
-    resized.is_resized = True
-    versions.repoint(storage, device_storage(resized))
-    storage.memory = resized
-
-
-def point(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch.Tensor) -> torch.Tensor:
-    """Give a device tensor this storage, and a host tensor's layout."""
-    return versions.set_storage(tensor, storage, like.storage_offset(), like.shape, like.stride())
-
-
-def adopt(host: torch.Tensor, is_placeholder: bool = False) -> torch.Tensor:
-    """A device tensor over a host tensor's memory. It takes that tensor over, so nothing else may change it."""
-    memory = Memory(host.untyped_storage(), host.is_meta, is_placeholder)
-    memory.host = host
-    memory.layout = host.dtype, host.shape, host.stride(), host.storage_offset()
-    return versions.device_tensor(memory, *memory.layout)
 
 
 def current_node() -> int | None:

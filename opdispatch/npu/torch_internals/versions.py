@@ -17,7 +17,7 @@ from opdispatch.core.errors import DispatchError
 _HAS_PYTHON_HOOKS = hasattr(torch._C, "_acc")
 _HAS_STORAGE_SWAP = hasattr(torch.UntypedStorage, "_swap_data_ptr_")
 _CPU = torch._C.DispatchKey.CPU
-_storage_at = torch._C._construct_storage_from_data_pointer
+storage_at = torch._C._construct_storage_from_data_pointer
 
 
 def _load_built_hooks() -> None:
@@ -86,28 +86,19 @@ def empty_device_tensor(dtype: torch.dtype) -> torch.Tensor:
         return torch.ops.opdispatch_hooks.empty_tensor.default(dtype)
 
 
-def device_tensor(memory: Any, dtype: torch.dtype, shape: torch.Size, strides: Any, offset: int) -> torch.Tensor:
-    """The first tensor over a `Memory`. A newer PyTorch can make a contiguous one without the slow `set_`."""
-    if _HAS_STORAGE_SWAP and not offset:
-        tensor = torch._C._acc.create_empty_tensor(shape, dtype)
-        if tensor.stride() == strides:
-            storage = tensor.untyped_storage()
-            storage._swap_data_ptr_(_storage_at(memory.address(), the_device(), memory.nbytes))
-            storage.memory = memory
-            return tensor
-    return set_storage(empty_device_tensor(dtype), device_storage(memory), offset, shape, strides)
+def _contiguous_by_swap(storage: Any, dtype: torch.dtype, shape: torch.Size, strides: Any) -> torch.Tensor:
+    tensor = torch._C._acc.create_empty_tensor(shape, dtype)
+    tensor.untyped_storage()._swap_data_ptr_(storage)
+    return tensor
 
 
-def device_storage(memory: Any) -> torch.UntypedStorage:
-    storage = _storage_at(memory.address(), the_device(), memory.nbytes)
-    storage.memory = memory
+def _contiguous_by_set(storage: Any, dtype: torch.dtype, shape: torch.Size, strides: Any) -> torch.Tensor:
     keep_attributes(storage)
-    return storage
+    return set_storage(empty_device_tensor(dtype), storage, 0, shape, strides)
 
 
-@functools.cache
-def the_device() -> Any:
-    return torch._C.device("npu", 0)
+# A device tensor with the usual strides of its shape, from a new storage that is used up. `set_` is far slower.
+contiguous_device_tensor = _contiguous_by_swap if _HAS_STORAGE_SWAP else _contiguous_by_set
 
 
 def direct_cpu_kernel(op: Any) -> Callable[..., Any]:
@@ -149,7 +140,7 @@ def repoint(storage: Any, like: Any) -> None:
     """Give a storage the address and size of another, which is used up. Neither may own its memory."""
     if _HAS_STORAGE_SWAP:
         # PyTorch swaps memory only between storages of one size, or with an empty one.
-        storage._swap_data_ptr_(_storage_at(0, storage.device, 0))
+        storage._swap_data_ptr_(storage_at(0, storage.device, 0))
         storage._swap_data_ptr_(like)
         return
     # Nothing in Python can do this, and torch 2.10 needs no compiler otherwise.

@@ -18,9 +18,9 @@ def npu_change_data_ptr(dst: torch.Tensor, src: torch.Tensor, index: int) -> int
         raise refusal(f"npu_change_data_ptr needs an index of 0 or more, and one dtype of {', '.join(REPOINTABLE)}")
     if start + size > theirs.storage.nbytes():  # the chip's own test misses some overruns, and reads past the end
         raise refusal(f"npu_change_data_ptr: dst's storage overruns src's from element {index} on")
+    mine.forget_host()
     mine.replaced = mine.replaced or mine.storage
     mine.storage = torch.UntypedStorage(size, device="meta") if theirs.is_meta else theirs.storage[start : start + size]
     mine.is_meta = theirs.is_meta
-    mine.host = mine.layout = None
     mine.is_placeholder = theirs.is_placeholder
     return 0
