@@ -151,8 +151,9 @@ def _by_mould(call: AtenCall, result: torch.Tensor, known: KnownCall, session: S
             torch_internals.memory_of(tensor).origin = origins.of_new(dtype, call.originals.values(), session)
         return tensor
     tensor = _on_device(call, result)
-    if call.aten.keeps_layouts and not call.has_in_memory_of(result):
-        known.mould = torch_internals.mould_of(tensor, result)
+    mould = torch_internals.mould_of(tensor, result)
+    if mould and call.aten.keeps_layouts and not call.has_in_memory_of(result):
+        known.mould = mould
     return tensor
 
 

@@ -10,6 +10,7 @@ from opdispatch.core.specs import Launch, Timing
 from opdispatch.npu import peak_parts, state
 from opdispatch.npu.allocator import allocator
 from opdispatch.npu.device.advice import advised
+from opdispatch.npu.device.blame import blamed_launches
 from opdispatch.npu.device.host_arguments import AtenCall
 from opdispatch.npu.mapping.costs import add_costs
 from opdispatch.npu.mapping.verdicts import Verdict
@@ -99,15 +100,13 @@ def _add_launches(trace: Trace, by_call: Sequence[Sequence[Launch]], start_ns: i
 
 
 def record(session: Session, name: str, verdict: Verdict, start_ns: int, call: AtenCall | None = None) -> None:
-    traces = (*open_traces.get(), session.trace) if session.trace else open_traces.get()
-    end_ns = time.perf_counter_ns() if traces else 0
-    run = session.run
-    if not session.has_warned_of_jit and session.jit_compile is not False and verdict.launches:
+    end_ns = time.perf_counter_ns()
+    if session.jit_compile is not False and verdict.launches and not session.has_warned_of_jit:
         _note_jit_compile(session)
-    run.calls["not_modelled" if verdict.takes_aclop else verdict.coverage] += 1
+    session.run.calls["not_modelled" if verdict.takes_aclop else verdict.coverage] += 1
     if cost := verdict.cost or (session.time_model and add_costs(verdict, session.time_model)):
-        run.estimate_ns = (run.estimate_ns or 0) + cost.estimate_ns
-        run.unestimated_launches += cost.unknown_launches
+        session.run.estimate_ns = (session.run.estimate_ns or 0) + cost.estimate_ns
+        session.run.unestimated_launches += cost.unknown_launches
     if verdict.notes:
         site = state.site()
         for note in verdict.notes:
@@ -115,8 +114,11 @@ def record(session: Session, name: str, verdict: Verdict, start_ns: int, call: A
     if verdict.takes_aclop and state.device.is_capturing:
         message = "this call takes the aclop path, which raises while a graph is captured"
         session.add(Note("refused", message, "make this call outside the graph"), name, state.site())
-    for trace in traces:
-        _add_launches(trace, verdict, start_ns, end_ns)
+    for trace in open_traces.get():
+        _add_launches(trace, verdict.launches, start_ns, end_ns)
+    if session.trace:
+        launches = blamed_launches(session, name, verdict, site) if verdict.notes else verdict.launches
+        _add_launches(session.trace, launches, start_ns, end_ns)
     note_memory(session, verdict.workspace, verdict.padding)
     if session.after_call:
         session.after_call()

@@ -101,8 +101,10 @@ def by_shape(call: AtenCall) -> Any:
 
 def repeater(call: AtenCall) -> Callable[[], torch.Tensor] | None:
     """After `by_shape`, a function that gives the same for every call like this one, if that is one new tensor."""
+    if call.aten.written or call.route.reads_values:
+        return None
     result = _meta_results.get((call.target, call.key))
-    if call.aten.written or call.route.reads_values or not (isinstance(result, torch.Tensor) and result.is_meta):
+    if not (isinstance(result, torch.Tensor) and result.is_meta):
         return None
     return functools.partial(torch_internals.plain_empty, result.shape, dtype=result.dtype, device=torch_internals.META)
 
