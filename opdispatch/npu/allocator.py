@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from opdispatch.registry.aten.facts import Behaviour
 
-LONGEST_JOURNAL = 1024
+LONGEST_JOURNAL = 128
 
 
 class Gauge:

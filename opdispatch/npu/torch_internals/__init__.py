@@ -280,7 +280,7 @@ def installed_device_name() -> str | None:
     return None if name == "privateuseone" else name
 
 
-def without_wrapper(function: Callable[..., Any]) -> Callable[..., Any]:
+def without_wrapper(function: Any) -> Callable[..., Any]:
     """The C++ function behind an overload, or a plain function itself."""
     return function._op if type(function) is torch._ops.OpOverload else function
 

@@ -166,7 +166,9 @@ def adopt_as(mould: Mould, host: torch.Tensor, is_placeholder: bool) -> torch.Te
 def mould_of(tensor: torch.Tensor, host: torch.Tensor) -> Mould | None:
     """For further tensors like this host tensor, if the device tensor took it as it was."""
     memory = memory_of(tensor)
-    if memory.host is not host or memory.layout is None or host.is_complex():  # the next may be a lazy conjugate
+    if host.is_complex():  # the next may be a lazy conjugate
+        return None
+    if memory.host is not host or memory.layout is None:
         return None
     return Mould(memory.layout, memory.nbytes, memory.is_meta) if _is_usual(memory.layout, memory.nbytes) else None
 
