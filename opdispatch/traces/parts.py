@@ -26,8 +26,9 @@ def numbers_of(launches: LaunchTable, part: Part) -> Column:
 
 def recorded(launches: LaunchTable, part: Part) -> list[int]:
     """The numbers of the devices, or of the steps, that these launches name."""
-    numbers = numbers_of(launches, part)
-    return np.unique(numbers[numbers != columns.NONE]).tolist()
+    if part == "device":
+        return sorted({kind.device for kind in launches.kinds if kind.device is not None})
+    return np.unique(launches.step[launches.step != columns.NONE]).tolist()
 
 
 def listed(numbers: Sequence[int]) -> str:

@@ -5,7 +5,8 @@ This takes only what is plainly right. storage.py reads any other file whole, an
 
 import json
 import re
-from array import array
+import struct
+import sys
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import IO, Annotated
@@ -20,7 +21,7 @@ from opdispatch.traces.columns import NONE
 from opdispatch.traces.spec_texts import read_attributes, read_spec
 from opdispatch.traces.table import PLAIN, VARYING, LaunchTable
 
-BLOCK_BYTES = 1 << 17
+BLOCK_BYTES = 1 << 16
 MOST_UNREAD_BYTES = 1 << 22
 STAND_IN = "read by blocks"  # for the list of launches, in the rest of the file
 
@@ -37,12 +38,14 @@ class IrregularError(Exception):
 
 
 class _Entry(msgspec.Struct, gc=False):
+    """What is long stays raw text, and is read once for each kind."""
+
     op: str | None
     kernel: str | None
     core: Core | None
-    inputs: tuple[str, ...] = ()
-    outputs: tuple[str, ...] = ()
-    reason: str = ""
+    inputs: msgspec.Raw = msgspec.Raw(b"[]")
+    outputs: msgspec.Raw = msgspec.Raw(b"[]")
+    reason: msgspec.Raw = msgspec.Raw(b'""')
     arch: str | None = None
     api: str = "aclnn"
     hidden: bool = False
@@ -59,27 +62,57 @@ class _Entry(msgspec.Struct, gc=False):
 
 
 _decode = msgspec.json.Decoder(list[_Entry]).decode
-_STORED = [name for name in PLAIN if name in _Entry.__struct_fields__]
-_kind_fields = attrgetter("inputs", "outputs", "attributes", *_STORED)
+_decode_specs = msgspec.json.Decoder(tuple[str, ...]).decode
+_encode_key = msgspec.msgpack.Encoder().encode  # one text is quicker to look up than many fields
+_READ = [name for name in PLAIN if name in _Entry.__struct_fields__ and name != "reason"]
+_kind_fields = attrgetter("inputs", "outputs", "reason", "attributes", *_READ)
 
 
-def _entries(text: bytes) -> list[_Entry]:
+def _entries(text: memoryview) -> list[_Entry]:
     try:
-        return _decode(b"[%b]" % text)
+        return _decode(b"".join([b"[", text, b"]"]))
     except msgspec.DecodeError:  # Python writes an infinite attribute as no JSON has it
         return _decode(b"[%b]" % _INFINITY.sub(rb"\g<1>1e999", text))
 
 
-def _kind(key: bytes) -> Launch:
-    inputs, outputs, attributes, *plain = from_json(key)
+def _kind(entry: _Entry) -> Launch:
+    attributes = from_json(bytes(entry.attributes))
     if not isinstance(attributes, dict):
         raise IrregularError
     return Launch(
-        inputs=tuple(map(read_spec, inputs)),
-        outputs=tuple(map(read_spec, outputs)),
+        inputs=tuple(map(read_spec, _decode_specs(entry.inputs))),
+        outputs=tuple(map(read_spec, _decode_specs(entry.outputs))),
+        reason=sys.intern(msgspec.json.decode(entry.reason, type=str)),
         attributes=read_attributes(attributes),
-        **dict(zip(_STORED, plain, strict=True)),
+        **{name: getattr(entry, name) for name in _READ},
     )
+
+
+def _packed(numbers: list[int]) -> bytes:
+    return struct.pack(f"{len(numbers)}q", *numbers)
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.kinds: list[Launch] = []
+        self.numbers = columns.numbering()
+        self.kind = bytearray()
+        self.varying = {name: bytearray() for name in VARYING}
+
+    def add(self, block: list[_Entry]) -> None:
+        keys = map(_encode_key, map(_kind_fields, block))
+        numbers = list(map(self.numbers.__getitem__, keys))
+        position = 0
+        for new_number in range(len(self.kinds), len(self.numbers)):
+            position = numbers.index(new_number, position)
+            self.kinds.append(_kind(block[position]))
+        self.kind += _packed(numbers)
+        for name, column in self.varying.items():
+            column += _packed([NONE if value is None else value for value in map(attrgetter(name), block)])
+
+    def table(self) -> LaunchTable:
+        varying = {name: np.frombuffer(column, np.int64) for name, column in self.varying.items()}
+        return LaunchTable(self.kinds, np.frombuffer(self.kind, np.int64), **varying)
 
 
 class _Scanner:
@@ -108,7 +141,7 @@ class _Scanner:
     def _taken(self, length: int) -> list[_Entry] | None:
         """The entries in so many bytes, which a comma or the list's bracket follows."""
         try:
-            block = _entries(self.unread[:length])
+            block = _entries(memoryview(self.unread)[:length])
         except msgspec.DecodeError:
             return None
         self.unread = self.unread[length + 1 :]
@@ -126,19 +159,11 @@ class _Scanner:
 
 def scan(file: IO[bytes], report: Callable[[int], None]) -> tuple[LaunchTable, bytes]:
     """The launches, and the file with STAND_IN in their place. `report` is told how many bytes are read."""
-    scanner = _Scanner(file)
-    numbers = columns.numbering()
-    kind = array("q")
-    varying = {name: array("q") for name in VARYING}
+    scanner, builder = _Scanner(file), _Builder()
     try:
         for block in scanner.blocks():
-            keys = map(msgspec.json.encode, map(_kind_fields, block))  # one text is quicker to look up than many
-            kind.fromlist([numbers[key] for key in keys])
-            for name, column in varying.items():
-                column.fromlist([NONE if value is None else value for value in map(attrgetter(name), block)])
+            builder.add(block)
             report(file.tell())
-        kinds = list(map(_kind, numbers))
-    except (ValueError, RecursionError):
+    except (ValueError, msgspec.DecodeError, RecursionError):
         raise IrregularError from None
-    table = LaunchTable(kinds, np.asarray(kind), **{name: np.asarray(column) for name, column in varying.items()})
-    return table, scanner.rest()
+    return builder.table(), scanner.rest()
