@@ -1,29 +1,15 @@
-"""Time and memory from 16 to 90 million elements, beside NumPy and PyTorch. Prints Markdown."""
+"""Time and memory from 16 to 90 million elements, beside NumPy and PyTorch with freed memory kept. Prints Markdown."""
 
 import argparse
 import math
-import statistics
-import time
-import timeit
 import tracemalloc
 
 import numpy as np
 from matplotlib.figure import Figure
-from workloads import WORKLOADS
+from workloads import WORKLOADS, keep_freed_memory, seconds
 
 SIDES = (4, 32, 256, 1001, 3000, 9487)
 PANELS_IN_A_ROW = 4
-
-
-def seconds(contenders, elements):
-    """Each contender's median over five interleaved rounds."""
-    calls = max(1, min(2000, 4_000_000 // elements))
-    rounds = {name: [] for name in contenders}
-    for _ in range(5):
-        for name, call in contenders.items():
-            time.sleep(0.03)  # the last contender's threads stop spinning
-            rounds[name].append(min(timeit.repeat(call, number=calls, repeat=3)) / calls)
-    return {name: statistics.median(times) for name, times in rounds.items()}
 
 
 def extra_bytes(call):
@@ -55,6 +41,7 @@ def main():
     parser.add_argument("--sides", type=int, nargs="+", default=SIDES)
     parser.add_argument("--plot", help="write a picture here")
     options = parser.parse_args()
+    keep_freed_memory()
     print("| elements |", " | ".join(f"{side**2:,}" for side in options.sides), "| most extra memory |")
     print("|---" * (len(options.sides) + 2) + "|")
     times = {}

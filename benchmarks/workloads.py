@@ -1,6 +1,10 @@
 """The same work for opdispatch, NumPy and PyTorch, on a side x side matrix. Each contender allocates its result."""
 
+import ctypes
 import functools
+import statistics
+import time
+import timeit
 
 import numpy as np
 import torch
@@ -8,6 +12,25 @@ import torch
 import opdispatch as od
 
 RNG = np.random.default_rng(0)
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's names for two settings of mallopt
+
+
+def keep_freed_memory():
+    """Have malloc take every block from a heap that never shrinks, so that a repeated call needs no fresh page."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_MMAP_MAX, 0)
+    mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def seconds(contenders, elements):
+    """Each contender's median over five interleaved rounds."""
+    calls = max(1, min(2000, 4_000_000 // elements))
+    rounds = {name: [] for name in contenders}
+    for _ in range(5):
+        for name, call in contenders.items():
+            time.sleep(0.03)  # the last contender's threads stop spinning
+            rounds[name].append(min(timeit.repeat(call, number=calls, repeat=3)) / calls)
+    return {name: statistics.median(times) for name, times in rounds.items()}
 
 
 def matrix(side, dtype=np.float32):
