@@ -22,7 +22,7 @@ def estimate_cell(estimate_ns: int | None) -> str:
 class _Cells(NamedTuple):
     header: str
     values: list[Any]
-    index: Column  # for each launch, the position of its value
+    positions: Column  # for each launch, that of its value in `values`
 
 
 def _of_numbers(header: str, column: Column) -> _Cells:
@@ -56,13 +56,13 @@ def _cells(table: LaunchTable, positions: Column, clock: str) -> Iterator[_Cells
 def _padded(cells: _Cells) -> _Cells:
     texts = list(map(cell_text, cells.values))
     width = min(MOST_PADDING, max(map(len, [cells.header, *texts])))
-    return _Cells(cells.header.ljust(width), [text.ljust(width) for text in texts], cells.index)
+    return _Cells(cells.header.ljust(width), [text.ljust(width) for text in texts], cells.positions)
 
 
 def _rows(all_cells: list[_Cells], count: int) -> Iterator[tuple[Any, ...]]:
     yield tuple(cells.header for cells in all_cells)
     for block in columns.tracked_blocks(count, "Listing"):
-        yield from zip(*(columns.picked(cells.values, cells.index[block]) for cells in all_cells), strict=True)
+        yield from zip(*(columns.picked(cells.values, cells.positions[block]) for cells in all_cells), strict=True)
 
 
 def launch_rows(table: LaunchTable, clock: str) -> Iterator[tuple[Any, ...]]:

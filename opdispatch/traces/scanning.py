@@ -68,7 +68,7 @@ _READ = [name for name in PLAIN if name in _Entry.__struct_fields__ and name != 
 _kind_fields = attrgetter("inputs", "outputs", "reason", "attributes", *_READ)
 
 
-def _entries(text: memoryview) -> list[_Entry]:
+def _entries(text: bytes) -> list[_Entry]:
     try:
         return _decode(b"".join([b"[", text, b"]"]))
     except msgspec.DecodeError:  # Python writes an infinite attribute as no JSON has it
@@ -141,7 +141,7 @@ class _Scanner:
     def _taken(self, length: int) -> list[_Entry] | None:
         """The entries in so many bytes, which a comma or the list's bracket follows."""
         try:
-            block = _entries(memoryview(self.unread)[:length])
+            block = _entries(self.unread[:length])
         except msgspec.DecodeError:
             return None
         self.unread = self.unread[length + 1 :]
