@@ -205,6 +205,6 @@ def _explain_uncaught(child: Child) -> None:
 def watch_imports(child: Child) -> None:
     sys.meta_path[:] = [AfterTorch(child), *sys.meta_path, _MissingImports(child)]
     _explain_uncaught(child)
-    atexit.register(uncaught.send, child.link)
+    uncaught.send_at_exit(child.link)
     if "torch" in sys.modules:  # a .pth file has imported it
         child.simulate()

@@ -62,6 +62,8 @@ def opening_lines(run: Run) -> Iterator[str]:
         return
     if run.outcome == "timeout":
         yield "The time ran out before the script touched the device, so nothing was checked. Raise --timeout."
+    elif run.outcome in ("failed", "interrupted"):
+        yield "The script never touched the device before it ended, so nothing was checked."
     else:
         yield 'The script never touched the device, so nothing was checked. Move its model and data with .to("npu").'
 
