@@ -31,6 +31,11 @@ OPENED = f"""window.opened = new Promise((loaded) => addEventListener("load", lo
   {DRAWN};
   return performance.now();
 }})"""
+FIRST_SHOWN = f"""window.firstShown = (async () => {{
+  while (!document.querySelector(".finding")?.checkVisibility()) {DRAWN};
+  {DRAWN};
+  return performance.now();
+}})()"""
 SET = f"""async (field, value) => {{
   const start = performance.now();
   field[field.type === "checkbox" ? "checked" : "value"] = value;
@@ -91,8 +96,12 @@ def timed_visit(browser, path, steps):
     with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
         tab = context.new_page()
         tab.add_init_script(OPENED)
+        if steps is FINDING_STEPS:
+            tab.add_init_script(FIRST_SHOWN)
         tab.goto(path.as_uri())
         times = {"open": tab.evaluate("window.opened")}
+        if steps is FINDING_STEPS:
+            times["show the first findings"] = tab.evaluate("window.firstShown")
         for name, (selector, value) in steps.items():
             times[name] = tab.locator(selector).evaluate(SET, value)
     return times

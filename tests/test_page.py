@@ -8,7 +8,7 @@ from helpers import checked
 from pages import HOSTILE, column, finding, finished, saved, texts
 
 import opdispatch as od
-from opdispatch.reports.model import Gap
+from opdispatch.reports.model import Gap, Place, Uncaught
 
 LINE = f"x.sort()\t# 排序\u3000a\u00a0b  {HOSTILE}"
 SCRIPT = f"""import sys, torch
@@ -77,6 +77,22 @@ def test_only_a_whole_run_is_green(visit, tmp_path):
     runs = [finished(outcome=outcome) for outcome in ("steps", "timeout", "interrupted", "failed")]
     tab = visit(saved(tmp_path, runs=[*runs, finished(calls={}), finished(gaps=[Gap("lost")])]))
     assert len(texts(tab, ".card:not(.fine)")) == 6 and "not the whole job" in tab.inner_text("#no-findings")
+
+
+def test_a_launchers_exception_is_folded_under_its_cause(visit, tmp_path):
+    cause, launchers = Uncaught("KeyError: 1", Place("a.py", 6, "f()")), Uncaught("ChildFailedError")
+    runs = [finished(outcome="failed", exceptions=[cause, launchers])]
+    tab = visit(saved(tmp_path, runs=runs))
+    assert texts(tab, ".raised") == ["KeyError: 1"]
+    tab.click(".aftermath summary")
+    assert texts(tab, ".raised") == ["KeyError: 1", "ChildFailedError"]
+    runs = [finished(outcome="failed", exceptions=[launchers])]
+    assert texts(visit(saved(tmp_path, runs=runs)), ".raised") == ["ChildFailedError"]
+
+
+def test_a_line_that_was_cut_says_so(visit, tmp_path):
+    tab = visit(saved(tmp_path, [finding("refused", "Abs", "a.py", size, source="x" * size) for size in (399, 400)]))
+    assert texts(tab, ".finding:has-text('only the first 400') .place") == ["a.py:400"]
 
 
 def test_a_stored_report_makes_a_page(visit, tmp_path):

@@ -1,5 +1,7 @@
 """Filtering, searching and sorting the page's findings."""
 
+from dataclasses import replace
+
 from pages import CHIP, OTHER_CHIP, finding, saved, state_of, texts
 
 BY_COST = ["data.py:2", "pretrain.py:7", "train.py:4", "train.py:30", "train.py:31", "train.py:100", "train.py:1"]
@@ -65,6 +67,14 @@ def test_a_search_matches_whole_names_unless_asked(visit, sample_page):
     assert tab.is_checked("[name=parts]") and {"train.py:4", "pretrain.py:7"} < set(places(tab))
 
 
+def test_a_search_tells_files_and_ops_apart(visit, tmp_path):
+    files = ["train.py", "src/train.py", "pre-train.py", "my.train.py", "训练.py", "预训练.py"]
+    tab = visit(saved(tmp_path, [replace(finding("refused", "Muls", file, 1), aten="aten::mul") for file in files]))
+    for query, shown in {"train.py": files[:2], "训练.py:1": ["训练.py"], "Mul": [], ".py": files}.items():
+        tab.fill("#findings [type=search]", query)
+        assert places(tab) == [f"{file}:1" for file in shown], query
+
+
 def test_the_address_keeps_the_state(visit, sample_page):
     tab = visit(sample_page)
     tab.check("[value=aicpu]")
@@ -87,9 +97,9 @@ def test_many_findings_come_a_page_at_a_time_and_all_print(visit, tmp_path):
     path = saved(tmp_path, [finding("refused", "Abs", "a.py", line) for line in range(1, 121)])
     tab = visit(path)
     assert len(places(tab)) == 50
-    tab.emulate_media(media="print")
-    assert len(places(tab)) == 120
-    tab.emulate_media(media="screen")
+    tab.evaluate("addEventListener('beforeprint', () => (window.printed = document.body.innerText))")
+    tab.pdf(page_ranges="1")
+    assert tab.evaluate("printed").count("Fix:") == 120 and len(places(tab)) == 50
     tab.click("text=Show more findings")
     assert len(places(tab)) == 120 and texts(tab, ":focus .place") == ["a.py:51"]
     assert texts(visit(path, "finding-99"), ":focus .place") == ["a.py:99"]
@@ -103,3 +113,12 @@ def test_findings_read_and_print_without_scripts(browser, tab, sample_page):
         assert texts(plain, ".finding > pre")[2] == "y = step_4(x)" and "Fix: mend line 4" in texts(plain, ".fix")
         plain.emulate_media(media="print")
         assert len(places(plain)) == len(BY_COST) + 3 and len(texts(plain, ".member")) == 4
+
+
+def test_a_browser_that_cannot_run_the_script_shows_all_findings(browser, tmp_path):
+    path = saved(tmp_path, [finding("refused", "Abs", "a.py", line) for line in range(60)])
+    path.write_text(path.read_text("utf-8").replace('"use strict";', "newer syntax"), "utf-8")
+    with browser.new_context() as context:
+        old = context.new_page()
+        old.goto(path.as_uri())
+        assert len(places(old)) == 60 and texts(old, "form, button") == []

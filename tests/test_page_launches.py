@@ -39,6 +39,7 @@ def profile(tmp_path_factory):
             duration_ns=1250 * (1 + at % 3),
             attributes=(("mode", HOSTILE),),
             device=at // 1500,
+            step=at % 2,
             estimate_ns=25,
             soc="910B3",
         )
@@ -51,6 +52,8 @@ def test_a_profile_has_the_terminals_figures(visit, profile):
     tab = visit(profile, f"launch-chip={CHIP}, device 1")
     terminal = " ".join(cli("trace", "show", profile.with_suffix(".json"))[1].split())
     assert texts(tab, ".headline") == ["1,500 launches, 1.8 MiB, 3.8 ms of chip time."] * 2
+    whole = ["Added up: 3,000 launches, 3.7 MiB, 7.5 ms of chip time.", "The launches are of 2 steps (0, 1)."]
+    assert texts(tab, ".whole") == whole
     for line in [*texts(tab, ".card p"), *texts(tab, "#launches > p")]:
         assert line.removesuffix(".") in terminal
     assert "recorded on a real chip" in tab.inner_text("#launches") and "estimated kernel" in tab.inner_text(".card")

@@ -1,7 +1,7 @@
 """What the page says of each chip: the verdict, how far the run got, and its figures, in the terminal's words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opdispatch.output.text import counted
@@ -9,8 +9,9 @@ from opdispatch.reports import summary
 from opdispatch.reports.caveats import Caveat
 from opdispatch.reports.model import Report, Run, Uncaught
 from opdispatch.reports.verdict import Tone, Verdict
-from opdispatch.traces.parts import chip_name
+from opdispatch.traces import parts
 from opdispatch.traces.summary import Tally, Totals, tallies_by, total_of
+from opdispatch.traces.table import LaunchTable
 from opdispatch.traces.views import estimate_lines, sums_text
 
 
@@ -85,13 +86,32 @@ def _trace_card(chip: str, tallies: Sequence[Tally], clock: str) -> Card:
 
 
 def of_trace(tallies: Sequence[Tally], clock: str) -> list[Card]:
-    return [_trace_card(chip_name(*chip), own, clock) for chip, own in tallies_by(tallies, "arch", "device").items()]
+    return [
+        _trace_card(parts.chip_name(*chip), own, clock) for chip, own in tallies_by(tallies, "arch", "device").items()
+    ]
 
 
-def exceptions(report: Report) -> dict[Uncaught, list[str]]:
-    """Each once, with the chips under which it was raised."""
+def trace_lines(launches: LaunchTable, tallies: Sequence[Tally], clock: str) -> Iterator[str]:
+    """What no one card says: the sum of them all, and how many steps they cover."""
+    if len(tallies_by(tallies, "arch", "device")) > 1:
+        yield f"Added up: {sums_text(total_of(tallies), clock)}."
+    if len(steps := parts.recorded(launches, "step")) > 1:
+        yield f"The launches are of {len(steps):,} steps ({parts.listed(steps)})."
+
+
+def _causes(run: Run) -> list[Uncaught]:
+    """Those from the user's own lines, if there are any. A launcher then only says that a rank failed."""
+    return [exception for exception in run.exceptions if exception.place] or run.exceptions
+
+
+def exceptions(runs: Sequence[Run]) -> dict[Uncaught, list[str]]:
+    """Each cause once, with the chips under which it was raised."""
     chips = defaultdict(list)
-    for run in report.runs:
-        for exception in run.exceptions:
+    for run in runs:
+        for exception in _causes(run):
             chips[exception].append(run.arch)
     return chips
+
+
+def aftermath(runs: Sequence[Run]) -> list[Uncaught]:
+    return [exception for run in runs for exception in run.exceptions if exception not in _causes(run)]

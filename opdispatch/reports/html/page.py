@@ -9,6 +9,7 @@ from opdispatch.reports.html.launch_data import LaunchData
 from opdispatch.reports.html.listing import Listing
 from opdispatch.reports.model import Report
 from opdispatch.reports.sarif import RULES
+from opdispatch.reports.sites import LONGEST_SOURCE
 from opdispatch.traces import Trace
 from opdispatch.traces.summary import CLOCK_NOTES
 
@@ -25,14 +26,18 @@ def save(path: str | os.PathLike[str], title: str, trace: Trace, report: Report 
         chip_cards = cards.of_report(report, launches.tallies, trace.clock)
     else:
         chip_cards = cards.of_trace(launches.tallies, trace.clock)
+    runs = report.runs if report else []
     template = templates("opdispatch.reports.html").get_template("report.html")
     pieces = template.generate(
         title=title,
         report=report,
         cards=chip_cards,
-        exceptions=cards.exceptions(report) if report else {},
+        trace_lines=[] if report else cards.trace_lines(launches.table, launches.tallies, trace.clock),
+        exceptions=cards.exceptions(runs),
+        aftermath=cards.aftermath(runs),
         listing=listing,
         meanings=RULES,
+        longest_source=LONGEST_SOURCE,
         launches=launches,
         launch_counts=launches.counts_by_entry(),
         clock=trace.clock,

@@ -1,5 +1,5 @@
 // Filters and sorts the findings that are in the markup. An entry is an article, and holds one finding or several.
-const ENTRIES_AT_ONCE = 50;
+const ENTRIES_AT_ONCE = Number(byId("findings").dataset.atOnce);
 const FINDING_FILTERS = ["search", "parts", "kind", "chip", "file"];
 const ENTRY_ORDERS = {
   "": (first, second) => first.rank - second.rank,
@@ -21,7 +21,8 @@ function readEntry(article) {
 
 const groups = [...document.querySelectorAll(".group")].map((node) => ({
   node,
-  list: node.querySelector(".entries"),
+  shown: node.querySelector(".shown"),
+  waiting: node.querySelector(".waiting"),
   more: node.querySelector(".more"),
   entries: [...node.querySelectorAll(".finding")].map(readEntry),
   isCounted: !node.classList.contains("ignored"),
@@ -48,7 +49,6 @@ function setHidden(node, isHidden) {
 function showKept(entry, kept) {
   const { article, findings } = entry;
   entry.isKept = kept.length > 0;
-  setHidden(article, !entry.isKept);
   if (findings.length === 1 || !entry.isKept) return;
   const keptSet = new Set(kept), fold = article.querySelector("details");
   for (const finding of findings) setHidden(finding.node, !keptSet.has(finding));
@@ -56,11 +56,13 @@ function showKept(entry, kept) {
   if (kept.length < findings.length || entry.wasOpened) fold.open = entry.wasOpened = kept.length < findings.length;
 }
 
-function turnPages(group) {
+function showEntries(group, limit = group.limit) {
   const kept = group.entries.filter((entry) => entry.isKept);
-  kept.forEach((entry, position) => entry.article.classList.toggle("paged-in", position < group.limit));
-  group.more.hidden = kept.length <= group.limit;
-  return kept;
+  const wanted = kept.slice(0, limit).map((entry) => entry.article), present = [...group.shown.children];
+  group.more.hidden = kept.length <= limit;
+  if (wanted.length === present.length && wanted.every((article, position) => article === present[position])) return;
+  for (const article of present) group.waiting.append(article);
+  for (const article of wanted) group.shown.append(article);
 }
 
 // Beside each choice, how many findings it would give under the other filters.
@@ -97,7 +99,7 @@ function filterFindings() {
       group.total += entry.findings.length;
     }
     group.limit = ENTRIES_AT_ONCE;
-    turnPages(group);
+    showEntries(group);
   }
   showFacetCounts(counts);
   showTotals(Boolean(query || active.length));
@@ -119,12 +121,8 @@ function showTotals(isFiltered) {
 
 function sortFindings() {
   for (const group of groups) {
-    const sorted = [...group.entries].sort(ENTRY_ORDERS[setting("sort")]);
-    if (sorted.every((entry, position) => entry === group.entries[position])) continue;
-    group.entries = sorted;
-    group.list.replaceChildren();
-    for (const entry of sorted) group.list.append(entry.article);
-    turnPages(group);
+    group.entries.sort(ENTRY_ORDERS[setting("sort")]);
+    showEntries(group);
   }
 }
 
@@ -134,7 +132,12 @@ function revealEntry(group, article) {
   if (!entry) return;
   if (!entry.isKept) assign(defaults(FINDING_FILTERS));
   if (group.node.matches("details")) group.node.open = true;
-  article.classList.add("paged-in");
+  if (article.parentNode !== group.shown) group.shown.append(article);
+}
+
+// A print has all that pass the filters.
+function fitToPrint(isPrinting) {
+  for (const group of groups) showEntries(group, isPrinting ? Infinity : group.limit);
 }
 
 for (const group of groups) {
@@ -142,9 +145,13 @@ for (const group of groups) {
   group.more.onclick = () => {
     const firstNew = group.limit;
     group.limit += 4 * ENTRIES_AT_ONCE;
-    turnPages(group)[firstNew].article.focus();
+    showEntries(group);
+    group.shown.children[firstNew].focus();
   };
 }
+addEventListener("beforeprint", () => fitToPrint(true));
+addEventListener("afterprint", () => fitToPrint(false));
+matchMedia("print").addEventListener("change", (query) => fitToPrint(query.matches));
 byId("clear-findings").onclick = () => change(defaults(FINDING_FILTERS));
 watch(FINDING_FILTERS, filterFindings);
 watch(["sort"], sortFindings);
