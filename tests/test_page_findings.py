@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pages import CHIP, OTHER_CHIP, finding, saved, state_of, texts
+from pages import CHIP, OTHER_CHIP, finding, finished, saved, state_of, texts
 
 BY_COST = ["data.py:2", "pretrain.py:7", "train.py:4", "train.py:30", "train.py:31", "train.py:100", "train.py:1"]
 
@@ -73,6 +73,13 @@ def test_a_search_tells_files_and_ops_apart(visit, tmp_path):
     for query, shown in {"train.py": files[:2], "训练.py:1": ["训练.py"], "Mul": [], ".py": files}.items():
         tab.fill("#findings [type=search]", query)
         assert places(tab) == [f"{file}:1" for file in shown], query
+
+
+def test_a_search_for_a_chip_leaves_out_the_fixes_that_name_it(visit, tmp_path):
+    findings = [finding("refused", "Abs", "a.py", 1), finding("refused", "Neg", "a.py", 2, arch=OTHER_CHIP, fix=CHIP)]
+    path = saved(tmp_path, findings, [finished(), finished(OTHER_CHIP)])
+    assert places(visit(path, f"search={CHIP.title()}")) == ["a.py:1"]
+    assert places(visit(path, f"search={CHIP}&parts=on")) == ["a.py:1", "a.py:2"]
 
 
 def test_the_address_keeps_the_state(visit, sample_page):

@@ -16,7 +16,7 @@ function readEntry(article) {
     chip: [chip],
     file: [...new Set([node.dataset.file, file])], // its own, and that of the line to edit
   }));
-  return { article, findings, rank: Number(rank), count: Number(count), place: Number(place), isKept: true };
+  return { article, findings, chip, rank: Number(rank), count: Number(count), place: Number(place), isKept: true };
 }
 
 const groups = [...document.querySelectorAll(".group")].map((node) => ({
@@ -40,6 +40,12 @@ function searchEntry(entry, matches) {
   for (const finding of findings) finding.text ??= `${entry.shared} ${finding.node.textContent} ${finding.node.dataset.names}`;
   const found = findings.filter((finding) => matches(finding.text));
   return found.length === 0 && matches(entry.text) ? findings : found;
+}
+
+// A chip's name asks for its own findings, and not for those whose fix is to run on it.
+function chipsNamedIn(query) {
+  const words = setting("parts") ? [] : query.toLowerCase().split(/\s+/);
+  return [...fields.get("chip")[0].options].map((option) => option.value).filter((chip) => chip && words.includes(chip));
 }
 
 function setHidden(node, isHidden) {
@@ -77,10 +83,15 @@ function showFacetCounts(counts) {
 }
 
 function filterFindings() {
-  const query = setting("search").trim(), matches = searcher(query, setting("parts"));
+  const query = setting("search").trim(), matches = searcher(query, setting("parts")), namedChips = chipsNamedIn(query);
   const chosen = { kind: setting("kind").split(","), chip: [setting("chip")], file: [setting("file")] };
   const facets = Object.keys(chosen), active = facets.filter(setting);
   const counts = Object.fromEntries(facets.map((name) => [name, new Map()]));
+
+  function searched(entry) {
+    if (namedChips.length && !namedChips.includes(entry.chip)) return [];
+    return query ? searchEntry(entry, matches) : entry.findings;
+  }
 
   function passes(finding, isCounted) {
     const failed = active.filter((name) => !finding[name].some((value) => chosen[name].includes(value)));
@@ -92,8 +103,7 @@ function filterFindings() {
   for (const group of groups) {
     group.kept = group.total = 0;
     for (const entry of group.entries) {
-      const found = query ? searchEntry(entry, matches) : entry.findings;
-      const kept = found.filter((finding) => passes(finding, group.isCounted));
+      const kept = searched(entry).filter((finding) => passes(finding, group.isCounted));
       showKept(entry, kept);
       group.kept += kept.length;
       group.total += entry.findings.length;
