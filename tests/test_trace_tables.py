@@ -188,3 +188,19 @@ def test_a_diff_accounts_for_each_launch_once():
     assert all(change.before.core == first.launches[change.position - 1].core for change in changes if change.before)
     assert difference.same + len([change for change in changes if change.after]) == 100
     assert sum(count for _, count in difference.repeated_changes) == len(changes)
+
+
+def test_a_subclass_is_loaded_through_its_own_constructor(path):
+    class Counted(od.Trace):
+        def __init__(self, launches=(), clock="host"):
+            super().__init__(launches, clock)
+            self.count = len(self.launches)
+
+    trace = Counted.load(path)
+    assert type(trace) is Counted and trace.count == 120
+    assert_is_the_saved(trace)
+
+
+def test_a_shallow_copy_of_a_loaded_trace_shares_its_list(path):
+    trace = od.Trace.load(path)
+    assert copy.copy(trace).launches is trace.launches

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, SupportsIndex
 
 from opdispatch.core.specs import Launch, Timing
 
@@ -97,7 +97,16 @@ class Trace:
     def load(cls, path: str | os.PathLike[str]) -> "Trace":
         from opdispatch.traces import storage
 
-        return cls._of_table(*storage.load(path))
+        table, clock, transfers = storage.load(path)
+        if cls is Trace:
+            return cls._of_table(table, clock, transfers)
+        trace = cls(list(table), clock)  # a subclass's constructor may read the launches, and take no transfers
+        trace.transfers = transfers
+        return trace
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        _ = self.launches  # made now, so that a shallow copy shares the list
+        return super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return f"<Trace: {len(self._unlisted() or self.launches)} launches>"
