@@ -72,13 +72,25 @@ def test_tables_for_a_terminal_and_a_notebook():
         ),
         (b"\x93NUMPY\x01\x00", "not text"),
         (b"[" * 100_000, "recursion limit"),
+        (b'{"version": "1", "clock": "host", "launches": []}', "not a number"),
+        (b"a,b\n1,2\n", "Invalid JSON"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_file_gets_one_message(tmp_path, content, message):
     (tmp_path / "run.json").write_bytes(content)
     status, _, err = cli("trace", "show", tmp_path / "run.json")
     assert status == 2 and message in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ["show {0}", "export {0} --format chrome -o out.json", "diff {0} {0}"])
+@pytest.mark.parametrize("text", [PROFILE, "\ufeffMy run\r\n" + PROFILE.replace(",", "\t")], ids=["plain", "resaved"])
+def test_a_profile_in_place_of_a_trace_points_at_import(tmp_path, monkeypatch, command, text):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "details.csv").write_bytes(text.encode())
+    status, _, err = cli("trace", *command.format("details.csv").split())
+    assert status == 2 and "details.csv is a profiler's CSV" in err and "trace import" in err
+    assert err.count("\n") == 1 and not (tmp_path / "out.json").exists()
 
 
 def test_a_failed_save_leaves_the_old_file(saved):

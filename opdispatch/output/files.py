@@ -140,5 +140,5 @@ def parse_versioned(text: str, path: str | os.PathLike[str], model: type[T], nou
         cause = f"{place}: {problem['msg']}" if place else problem["msg"]
         raise DispatchError(f"{path} is not a complete {noun}: {cause}") from None
     if not stated:
-        raise DispatchError(f"{path} is not a {noun}: it has no version")
+        raise DispatchError(f"{path} is not a {noun}: it has no version, or one that is not a number")
     return result

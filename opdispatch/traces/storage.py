@@ -1,6 +1,7 @@
 """The trace file. docs/traces.md gives its format."""
 
 import contextlib
+import csv
 import itertools
 import json
 import os
@@ -17,6 +18,7 @@ from opdispatch.core.user_input import as_path, decoded
 from opdispatch.output import files, progress
 from opdispatch.traces import columns, json_texts, scanning
 from opdispatch.traces.model import Clock, Trace, Transfer
+from opdispatch.traces.profile_header import find_header
 from opdispatch.traces.spec_texts import read_attributes, read_spec, written_spec
 from opdispatch.traces.table import LaunchTable, table_of, tabulated
 
@@ -134,6 +136,14 @@ def _load_by_blocks(path: str | os.PathLike[str]) -> Loaded:
     return table, rest["clock"], rest.get("transfers", [])
 
 
+def _refuse_a_profile(text: str, path: str | os.PathLike[str]) -> None:
+    try:
+        find_header(text)
+    except (ValueError, csv.Error):
+        return
+    raise DispatchError(f"{path} is a profiler's CSV, not a trace; convert it with `opdispatch trace import`") from None
+
+
 def _load_whole(path: str | os.PathLike[str]) -> Loaded:
     """Slow, but it takes any encoding and spelling, and names the place of a fault."""
     text = files.read_text(path, "trace")
@@ -151,7 +161,11 @@ def _load_whole(path: str | os.PathLike[str]) -> Loaded:
             launches: Annotated[list[Annotated[_Entry, AfterValidator(launch)]], Field(fail_fast=True)]
             transfers: NotRequired[Annotated[list[Transfer], Field(fail_fast=True)]]
 
-        file: Any = files.parse_versioned(text, path, File, "trace", VERSION)
+        try:
+            file: Any = files.parse_versioned(text, path, File, "trace", VERSION)
+        except DispatchError:
+            _refuse_a_profile(text, path)
+            raise
     return tabulated(file["launches"]), file["clock"], file.get("transfers", [])
 
 
