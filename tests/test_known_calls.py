@@ -56,6 +56,37 @@ def test_a_tensor_that_is_changed_in_place_is_read_as_it_is_now(change):
         assert job("npu") == job("cpu")
 
 
+def test_a_call_that_fails_after_resizing_its_alias_leaves_the_tensor_as_it_was():
+    with od.check("910b"):
+        x, batches = numbers(1).npu() + 1, numbers(2, 2, 2).npu()
+        with pytest.raises(RuntimeError):
+            x.addbmm_(batches, batches.long())
+        assert (x + 0).shape == x.shape
+
+
+@pytest.fixture
+def restored_default_dtype():
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+def test_a_call_is_judged_again_under_another_default_dtype(restored_default_dtype):
+    with od.check("910b") as report:
+        torch.linspace(0, 1, 2, device="npu")
+        assert not report.findings
+        torch.set_default_dtype(torch.float64)
+        torch.linspace(0, 1, 2, device="npu")
+    assert [finding.kind for finding in report.findings] == ["aicpu"]
+
+
+def test_a_hollow_result_follows_the_default_dtype(restored_default_dtype):
+    with od.check("910b", compute="none"):
+        counts = torch.ones(4096, device="npu").argsort()
+        for dtype in (torch.float32, torch.float16, torch.float32):
+            torch.set_default_dtype(dtype)
+            assert [(counts / 2).dtype for _ in range(2)] == [dtype, dtype]
+
+
 def test_a_lazy_conjugate_is_not_taken_for_its_base():
     def job(device):
         x = (numbers(2, 2) * (1 + 2j)).to(device)

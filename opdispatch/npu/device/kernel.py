@@ -50,6 +50,9 @@ def _run(aten: AtenOp, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     try:
         results = _compute(call, known, session)
     except Exception as error:
+        if aten.written:  # the kernel may have resized an alias before it failed
+            for tensor in call.originals.values():
+                torch_internals.memory_of(tensor).forget_host()
         lacks_kernel = isinstance(error, RuntimeError) and torch_internals.lacks_kernel(error)
         if session and (lacks_kernel or aten.adapter):  # a formula of ours fails at some of what the chip refuses
             record(session, aten.name, verdict, start_ns, call)
