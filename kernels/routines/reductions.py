@@ -22,7 +22,7 @@ from opdispatch.kernels.jobs import NUMPY_BLOCK, Job, Operand, Routine, ceil_div
 from opdispatch.kernels.scalar.terms import TERMS
 
 ROW_CHUNK = 4096  # elements that go into one result where the reduced axis is the innermost
-ROW_RUN = 256  # of those, how many are taken between two fetches
+ROW_RUN = 512  # of those, how many are taken between two fetches
 MIN_FETCHED_ROW = 32
 COLUMN_CHUNK = 128  # rows that go into one elsewhere
 WIDTH = 4096  # columns in a unit, whose totals stay in the nearest cache
