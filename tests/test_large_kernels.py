@@ -23,6 +23,7 @@ offsets = st.integers(0, 70)
 def _every_tensor_is_large(request):
     with pytest.MonkeyPatch.context() as patch, dispatch.use_backend(backends.CPU):
         patch.setattr(traffic, "FETCH_BYTES", 0)
+        patch.setattr(traffic, "FOLD_FETCH_BYTES", 0)
         patch.setattr(traffic, "STREAM_BYTES", 0 if request.param == "streamed" else 1 << 40)
         dispatch.runner_for.cache_clear()
         yield

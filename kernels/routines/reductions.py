@@ -223,7 +223,7 @@ def _reduce_native(
         read = source if is_first else out
         cost = outer * size * inner * read.itemsize
         if inner == 1:
-            is_fetched = cost >= traffic.FETCH_BYTES and size >= MIN_FETCHED_ROW
+            is_fetched = cost >= traffic.FOLD_FETCH_BYTES and size >= MIN_FETCHED_ROW
             code = _rows_task(operation, function, read.dtype, out.dtype, is_fetched)
         else:
             code = _columns_task(operation, function, read.dtype, out.dtype)
