@@ -20,7 +20,8 @@ from opdispatch.kernels.jobs import CACHE_LINE, Job, Operand, ceil_div
 
 TILE_BYTES = 16 << 10
 TRANSPOSED_ROW_BYTES = 18 * CACHE_LINE  # with a power of two, a column's lines would evict each other from the cache
-TRANSPOSED_TILE_BYTES = 192 * TRANSPOSED_ROW_BYTES
+TRANSPOSED_TILE_BYTES = 192 * TRANSPOSED_ROW_BYTES  # memory gives long runs faster
+CACHED_TRANSPOSED_TILE_BYTES = 32 * TRANSPOSED_ROW_BYTES  # fits the nearest cache
 NARROW_COLUMNS = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
 SMALL_TILE = 4 * NARROW_COLUMNS  # elements; fewer do not pay for the calls
 MIN_FETCHED_COLUMNS = 64
@@ -70,9 +71,11 @@ class _Compiler:
         )
         rows, columns = self.shape[-2:]
         itemsize = max(x.itemsize for x in (*inputs, target) if x.size > 1 or x is target)
+        self.cost = target.size * sum(x.itemsize for x in (*inputs, target) if x.size > 1)
         if self.is_crosswise and columns > NARROW_COLUMNS:
+            tile_bytes = TRANSPOSED_TILE_BYTES if self.cost >= traffic.FETCH_BYTES else CACHED_TRANSPOSED_TILE_BYTES
             self.columns = min(columns, TRANSPOSED_ROW_BYTES // itemsize)
-            self.rows = min(rows, TRANSPOSED_TILE_BYTES // (self.columns * itemsize))
+            self.rows = min(rows, tile_bytes // (self.columns * itemsize))
         else:
             self.columns = min(columns, TILE_BYTES // itemsize)
             self.rows = min(rows, TILE_BYTES // (self.columns * itemsize))
@@ -82,7 +85,6 @@ class _Compiler:
         self.prelude: list[list[int]] = []
         self.body: list[list[int]] = []
         self.is_large = target.nbytes >= traffic.STREAM_BYTES
-        self.cost = target.size * sum(x.itemsize for x in (*inputs, target) if x.size > 1)
         self.evaluate(formula, self.target)
 
     def is_dense(self, place: _Place) -> bool:
