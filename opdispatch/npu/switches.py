@@ -5,8 +5,6 @@ import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-import torch
-
 from opdispatch.registry.target import Target
 
 COMPATIBLE_VARIABLE = "TORCH_NPU_USE_COMPATIBLE_IMPL"
@@ -61,9 +59,12 @@ def is_compatible_by_variable(target: Target) -> bool:
     return compatibility.by_variable and target.aten.behaviour.has_compatibility_switch
 
 
+def _asks_for_compatibility() -> bool:
+    return compatibility.by_variable if compatibility.by_script is None else compatibility.by_script
+
+
 def is_compatible(target: Target) -> bool:
-    is_asked_for = compatibility.by_variable if compatibility.by_script is None else compatibility.by_script
-    return is_asked_for and target.aten.behaviour.has_compatibility_switch
+    return _asks_for_compatibility() and target.aten.behaviour.has_compatibility_switch
 
 
 def forbids_fallback(target: Target) -> bool:
@@ -71,15 +72,8 @@ def forbids_fallback(target: Target) -> bool:
 
 
 def key() -> Hashable:
-    """Every switch and PyTorch's default dtype, for the key of a verdict."""
-    return (
-        conv.allow_hf32,
-        matmul.allow_hf32,
-        matmul._cube_math_type,
-        compatibility.by_variable,
-        compatibility.by_script,
-        torch.get_default_dtype(),
-    )
+    """Every switch, for the key of a verdict."""
+    return conv.allow_hf32, matmul.allow_hf32, matmul._cube_math_type, _asks_for_compatibility()
 
 
 def chosen_op(op: str, target: Target) -> str:

@@ -25,7 +25,7 @@ class AtenCall:
         self.target = target
         self.originals: dict[int, torch.Tensor] = {}  # device tensors, by their alias's id
         self._made: dict[int, torch.Tensor] = {}  # the aliases that were made for this call, by their tensor's id
-        key: list[Any] = [aten]
+        key: list[Any] = [aten, torch.get_default_dtype()]  # factories and the promotion of integers follow it
         self.args = self._on_host(args, key)
         self.kwargs = self._keywords_on_host(kwargs, key) if kwargs else {}
         self.key = tuple(key)

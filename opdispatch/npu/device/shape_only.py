@@ -103,7 +103,7 @@ def repeater(call: AtenCall) -> Callable[[], torch.Tensor] | None:
     """After `by_shape`, a function that gives the same for every call like this one, if that is one new tensor."""
     if call.aten.written or call.route.reads_values:
         return None
-    result = _meta_results.get((call.target, call.key, torch.get_default_dtype()))
+    result = _meta_results.get((call.target, call.key))
     if not (isinstance(result, torch.Tensor) and result.is_meta):
         return None
     return functools.partial(torch_internals.plain_empty, result.shape, dtype=result.dtype, device=torch_internals.META)
@@ -116,7 +116,7 @@ def _new_like(result: torch.Tensor) -> torch.Tensor:
 
 def _shaped_results(call: AtenCall) -> Any:
     """From PyTorch's meta kernel, or else from made-up values, if the shape depends on the data or it is read."""
-    key = call.target, call.key, torch.get_default_dtype()
+    key = call.target, call.key
     if (known := _meta_results.get(key)) is not None:
         return known
     try:
