@@ -13,6 +13,7 @@ half = x.astype("float16")
 index = rng.permuted(np.indices(x.shape)[0], axis=0)
 scattered = np.zeros_like(half)
 np.put_along_axis(scattered, index, half, 0)
+tall = np.concatenate([x, x])  # enough for a sum along rows to fetch ahead
 powers = np.exp(x.astype("float64"))
 
 for arguments, expected, tolerance in [
@@ -23,6 +24,7 @@ for arguments, expected, tolerance in [
     (("IndexSelect", x, 0, index[:, 0]), x[index[:, 0]], 0),
     (("Scatter", np.zeros_like(half), 0, index, half), scattered, 0),
     (("ReduceSum", x, [1]), x.sum(1, "float64"), 1e-3),
+    (("ReduceSum", tall, [1]), tall.sum(1, "float64"), 1e-3),
     (("Cumsum", x, 1), x.cumsum(1, "float64"), 1e-3),
     (("Softmax", x, 1), powers / powers.sum(1, keepdims=True), 1e-7),
 ]:

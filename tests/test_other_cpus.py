@@ -20,4 +20,4 @@ def test_large_kernels_are_right(features, tmp_path):
     cpu = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in features)}
     done = python(str(Path(__file__).with_name("large_values.py")), NUMBA_CACHE_DIR=str(tmp_path), **cpu)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("is right") == 9
+    assert done.stdout.count("is right") == 10
