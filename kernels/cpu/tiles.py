@@ -20,7 +20,7 @@ from opdispatch.kernels.jobs import CACHE_LINE, Job, Operand, ceil_div
 
 TILE_BYTES = 16 << 10
 TRANSPOSED_ROW_BYTES = 18 * CACHE_LINE  # with a power of two, a column's lines would evict each other from the cache
-TRANSPOSED_TILE_BYTES = 192 * TRANSPOSED_ROW_BYTES  # memory gives long runs faster
+TRANSPOSED_TILE_BYTES = 192 * TRANSPOSED_ROW_BYTES  # many rows, so that each run read from memory is long
 CACHED_TRANSPOSED_TILE_BYTES = 32 * TRANSPOSED_ROW_BYTES  # fits the nearest cache
 NARROW_COLUMNS = 16  # with fewer columns, a tile is packed so that loops can run over it as one row
 SMALL_TILE = 4 * NARROW_COLUMNS  # elements; fewer do not pay for the calls

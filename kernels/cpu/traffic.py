@@ -12,7 +12,7 @@ from opdispatch.kernels.jobs import CACHE_LINE
 
 FETCH_RUN = 128  # elements that a loop which cannot hold a prefetch takes between two
 FETCH_BYTES = 4 << 20  # a job that moves less is served well enough by the cache and the hardware's prefetcher
-FOLD_FETCH_BYTES = 32 << 20  # the same for a job that only folds rows, and so has no stores to wait for
+FOLD_FETCH_BYTES = 32 << 20  # in place of FETCH_BYTES for a reduction along rows, which only reads
 STREAM_BYTES = 16 << 20  # a larger result would not stay in the cache anyway
 MIN_STREAMED_ROW_BYTES = 1 << 10  # the lines at a row's ends cannot be streamed
 AHEAD_BYTES = 2 << 10  # about what a core takes in while one load is on its way from memory
